@@ -1,0 +1,45 @@
+package znode
+
+import (
+	"iter"
+	"strings"
+)
+
+// depthOf counts the names in a path.
+func depthOf(path string) int {
+	if path == "/" {
+		return 0
+	}
+	return strings.Count(path, "/")
+}
+
+// parentOf returns the directory of a path, or of a sequential prefix.
+func parentOf(path string) string {
+	if i := strings.LastIndexByte(path, '/'); i > 0 {
+		return path[:i]
+	}
+	return "/"
+}
+
+// childOf returns the path of dir's child of the given name.
+func childOf(dir, name string) string {
+	if dir == "/" {
+		return "/" + name
+	}
+	return dir + "/" + name
+}
+
+// lineage yields path and then its ancestors, up to "/".
+func lineage(path string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for p := path; yield(p) && p != "/"; {
+			p = parentOf(p)
+		}
+	}
+}
+
+// within reports whether path is root or lies below it.
+func within(path, root string) bool {
+	rest, ok := strings.CutPrefix(path, root)
+	return ok && (root == "/" || rest == "" || rest[0] == '/')
+}
