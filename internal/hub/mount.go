@@ -1,0 +1,57 @@
+package hub
+
+import (
+	"slices"
+
+	"github.com/paddock/paddock/internal/znode"
+)
+
+// Shards apply independently, so a mounted shard may come and go before or after
+// its stub in the parent does. Readers see its nodes only while the stub is there.
+
+// reattach follows a change to the set of shards or of stubs.
+func (h *Hub) reattach() {
+	forest := h.Forest()
+	h.shards = slices.DeleteFunc(h.shards, func(s *shard) bool {
+		s.attached = forest.Locate(s.root) == s.id
+		return s.dropped && !s.attached
+	})
+}
+
+// lagMountRaces lags the subscriptions that would otherwise miss changes because
+// a shard is out of step with its stub. It reports whether a stub came or went.
+func (h *Hub) lagMountRaces(sh *shard, changes []znode.Change) (remounted bool) {
+	if !sh.attached && len(changes) > 0 {
+		h.lagOverlapping(sh.root)
+	}
+	for _, c := range changes {
+		if !isStub(c) {
+			continue
+		}
+		remounted = true
+		child := h.mountedAt(c.Record)
+		ranAhead := c.Kind == znode.Created && child != nil && child.revision != child.birth
+		fellBehind := c.Kind == znode.Deleted && (child == nil || !child.sealed)
+		if ranAhead || fellBehind {
+			h.lagOverlapping(c.Record.Path)
+		}
+	}
+	return remounted
+}
+
+// isStub reports whether c creates or deletes a mount point.
+func isStub(c znode.Change) bool {
+	// A stub has no data. Asking that first spares Node a copy of any.
+	bare := znode.Record{Path: c.Record.Path}
+	return c.Kind != znode.Changed && c.Record.Size() == bare.Size() && c.Record.Node().MountPoint
+}
+
+// mountedAt returns the shard that a stub stands for, if it is known.
+func (h *Hub) mountedAt(stub *znode.Record) *shard {
+	for _, s := range h.shards {
+		if s.root == stub.Path && s.birth == stub.Created() {
+			return s
+		}
+	}
+	return nil
+}
