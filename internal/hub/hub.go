@@ -48,10 +48,11 @@ type Hub struct {
 	closed error
 }
 
-// New returns a Hub with no shards.
+// New returns a Hub whose tree has only an empty "/".
 func New() *Hub {
 	h := new(Hub)
 	h.forest.Store(znode.NewForest())
+	h.load(znode.RootShard, h.Forest().Shard(znode.RootShard))
 	return h
 }
 
@@ -60,7 +61,7 @@ func (h *Hub) Forest() *znode.Forest { return h.forest.Load() }
 
 // Publish makes s a shard's state, and then queues the changes that led to it,
 // which are whole transactions. It never waits for a reader, and does not keep
-// the slice. A shard's first state must come through Reset.
+// the slice. A mounted shard's first state must come through Reset.
 func (h *Hub) Publish(id uint64, s *znode.Snapshot, changes []znode.Change) {
 	h.mu.Lock()
 	defer h.mu.Unlock()

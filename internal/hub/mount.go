@@ -14,7 +14,7 @@ func (h *Hub) reattach() {
 	forest := h.Forest()
 	h.shards = slices.DeleteFunc(h.shards, func(s *shard) bool {
 		s.attached = forest.Locate(s.root) == s.id
-		return s.dropped && !s.attached
+		return s.dropped && (!s.attached || !s.sealed)
 	})
 }
 

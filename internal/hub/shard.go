@@ -17,7 +17,7 @@ type shard struct {
 	sealed   bool // it has published its last change
 	history  history
 	attached bool // the forest leads to it
-	dropped  bool // it is kept until its stub goes, to show how it ended
+	dropped  bool // if sealed, it is kept until its stub goes, to show that it was
 }
 
 func (s *shard) advance(to *znode.Snapshot) { s.revision, s.sealed = to.Revision(), to.Sealed() }
