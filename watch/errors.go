@@ -17,7 +17,7 @@ var (
 	// the member remembers. It also matches [ErrLagged], and has the same cure.
 	ErrHistoryGone = hub.ErrHistoryGone
 
-	// ErrClosed reports that a [Watcher], [Cache] or [Value] has been closed. If
-	// the engine closed first, they return its error instead.
+	// ErrClosed reports that a [Watcher], [Cache] or [Value] has been closed.
+	// Those still open when their engine stops return its error instead.
 	ErrClosed = errors.New("watch: closed")
 )

@@ -96,7 +96,8 @@ func TestEndedContextLosesNothing(t *testing.T) {
 			}
 			m.write(put("/a", ""))
 		}
-		for range w.Events(t.Context()) {
+		for _, err := range w.Events(t.Context()) {
+			m.must(err)
 			break
 		}
 		<-w.Ready() // nor does a signal that is ignored
