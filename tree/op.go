@@ -2,7 +2,7 @@ package tree
 
 import "github.com/paddock/paddock/internal/op"
 
-// AnyVersion, given as a version, matches every version of a node.
+// AnyVersion matches every version of a node.
 const AnyVersion = -1
 
 // An Op is one step of a transaction. Treat it as opaque, and make it with the

@@ -7,7 +7,7 @@ import (
 )
 
 // degree weighs the height of a btree against what a write copies after each
-// snapshot. See BenchmarkSet.
+// snapshot. In the benchmarks 8 is slower, and 32 only makes more garbage.
 const degree = 16
 
 // An index is a copy-on-write btree that knows whether it has changed, so that

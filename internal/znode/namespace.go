@@ -71,7 +71,7 @@ func (ns Namespace) Node(n tree.Node) tree.Node {
 	return n
 }
 
-// Err returns a *tree.OpError with a relative path, and any other error as it is.
+// Err returns the *tree.OpError in err with a relative path, or else err itself.
 func (ns Namespace) Err(err error) error {
 	failure, ok := errors.AsType[*tree.OpError](err)
 	if !ok || ns.isWhole() {

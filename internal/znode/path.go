@@ -1,9 +1,6 @@
 package znode
 
-import (
-	"iter"
-	"strings"
-)
+import "strings"
 
 // depthOf counts the names in a path.
 func depthOf(path string) int {
@@ -29,13 +26,12 @@ func childOf(dir, name string) string {
 	return dir + "/" + name
 }
 
-// lineage yields path and then its ancestors, up to "/".
-func lineage(path string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for p := path; yield(p) && p != "/"; {
-			p = parentOf(p)
-		}
+// above is parentOf for a loop over ancestors: above "/" is "".
+func above(path string) string {
+	if path == "/" {
+		return ""
 	}
+	return parentOf(path)
 }
 
 // within reports whether path is root or lies below it.

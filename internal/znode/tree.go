@@ -1,8 +1,6 @@
 package znode
 
-import (
-	"github.com/paddock/paddock/tree"
-)
+import "github.com/paddock/paddock/tree"
 
 // A Tree is one shard: the nodes at and below its root, down to the stubs of
 // other shards. It is not safe for concurrent use; its snapshots are.
@@ -36,8 +34,11 @@ func New(root string, base tree.Revision, now int64) *Tree {
 
 // Publish returns the present state, and the changes since the last call. The
 // snapshot is the same pointer as before if nothing has changed. The slice is
-// valid until the next call of any of the tree's methods.
+// valid until the tree next changes.
 func (t *Tree) Publish() (*Snapshot, []Change) {
+	if len(t.changes) == 0 {
+		return t.currentSnapshot(), nil
+	}
 	t.changes, t.published = recycle(t.published), t.changes
 	return t.currentSnapshot(), t.published
 }
