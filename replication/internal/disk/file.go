@@ -1,0 +1,102 @@
+package disk
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+
+	"github.com/lni/vfs"
+)
+
+// A File is an open file behind a Fence. It has no Fd method, with which Pebble
+// would sync past the fence.
+type File struct {
+	fence *Fence
+	base  vfs.File
+}
+
+func (f *File) Read(p []byte) (int, error) {
+	n, err := f.base.Read(p)
+	return n, f.fence.observe(err)
+}
+
+// ReadAt implements io.ReaderAt.
+func (f *File) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := f.base.ReadAt(p, offset)
+	return n, f.fence.observe(err)
+}
+
+// Stat describes the file.
+func (f *File) Stat() (fs.FileInfo, error) {
+	info, err := f.base.Stat()
+	return info, f.fence.observe(err)
+}
+
+func (f *File) Write(p []byte) (int, error) {
+	return len(p), f.fence.change(func() error {
+		_, err := f.base.Write(p)
+		return err
+	})
+}
+
+// Overwrite writes p at the start of the file.
+func (f *File) Overwrite(p []byte) {
+	_ = f.fence.change(func() error {
+		_, err := f.base.WriteAt(p, 0)
+		return err
+	})
+}
+
+// Sync makes the file durable, unless the fence trips.
+func (f *File) Sync() error { return f.fence.change(f.base.Sync) }
+
+// Close releases the file, tripped or not.
+func (f *File) Close() error {
+	_ = f.fence.observe(f.base.Close())
+	return nil
+}
+
+// ReadFile returns a file's contents.
+func (f *Fence) ReadFile(name string) ([]byte, error) {
+	file, err := f.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(file)
+}
+
+// Replace gives a file new contents, atomically and durably, and returns it
+// open. The caller closes it.
+func (f *Fence) Replace(name string, contents []byte) *File {
+	temporary := name + ".new"
+	file := f.writable(func() (vfs.File, error) { return f.FS.Create(temporary) })
+	_, _ = file.Write(contents)
+	_ = file.Sync()
+	_ = f.Rename(temporary, name)
+	_ = f.change(func() error { return syncDir(f.FS, f.PathDir(name)) })
+	return file
+}
+
+// MakeDir durably creates a directory and its parents, for their owner alone.
+func MakeDir(base vfs.FS, dir string) error {
+	parent := base.PathDir(dir)
+	if _, err := base.Stat(dir); !errors.Is(err, fs.ErrNotExist) || parent == dir {
+		return err
+	}
+	if err := MakeDir(base, parent); err != nil {
+		return err
+	}
+	if err := base.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return syncDir(base, parent)
+}
+
+func syncDir(base vfs.FS, dir string) error {
+	file, err := base.OpenDir(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
+}
