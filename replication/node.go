@@ -57,11 +57,7 @@ func Open(config Config) (*Node, error) {
 	}
 	go n.outlive()
 	n.crew.Go(n.mesh.serve)
-	n.crew.Go(func() {
-		if err := n.takePart(); err != nil {
-			n.stop(err)
-		}
-	})
+	n.crew.Go(func() { n.stop(n.takePart()) })
 	return n, nil
 }
 
@@ -113,7 +109,8 @@ func (n *Node) boot(id *identity) (err error) {
 	return n.Err()
 }
 
-// takePart finds the member its place, and then does its share of the work.
+// takePart finds the member its place, and then does its share of the work
+// until there is a reason to stop.
 func (n *Node) takePart() error {
 	if err := n.settle(); err != nil {
 		return err

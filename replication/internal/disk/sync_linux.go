@@ -7,7 +7,7 @@ import (
 
 func syncData(file *os.File) error {
 	for {
-		if err := syscall.Fdatasync(int(file.Fd())); err != syscall.EINTR { //nolint:errorlint // a bare errno
+		if err := syscall.Fdatasync(int(file.Fd())); err != syscall.EINTR {
 			return os.NewSyscallError("fdatasync "+file.Name(), err)
 		}
 	}

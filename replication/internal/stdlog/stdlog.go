@@ -1,4 +1,4 @@
-// Package stdlog, when imported, gives the standard logger back to the host.
+// Package stdlog gives the standard logger back to the host, when imported.
 // It imports so little that it runs right after capnslog has taken it.
 package stdlog
 
