@@ -16,7 +16,8 @@ type barrier struct {
 	replica *replica
 	next    atomic.Pointer[round]
 	work    notify.Bell
-	passed  atomic.Bool // a round has, in this run
+	passed  atomic.Bool   // a round has, in this run
+	usual   time.Duration // about how long one takes
 }
 
 type round struct {
@@ -78,7 +79,8 @@ func (b *barrier) run() {
 // without a word, and an answer can be lost, so each try has a time limit.
 func (b *barrier) confirm() error {
 	r := b.replica
-	limit := backoff.Backoff{First: 20 * time.Millisecond, Limit: time.Second}
+	limit := backoff.Backoff{First: 20*time.Millisecond + 4*b.usual, Limit: time.Second}
+	start := time.Now()
 	var earlier []<-chan readOutcome
 	for r.ctx.Err() == nil {
 		var used route
@@ -88,6 +90,7 @@ func (b *barrier) confirm() error {
 		outcome := r.node.host.readIndex(r)
 		if b.awaitOutcome(outcome, used, limit.Next()) || slowSuccess(earlier) {
 			if r.ctx.Err() == nil { // a fenced member only pretends to apply
+				b.usual += (min(time.Since(start), limit.First) - b.usual) / 8
 				return nil
 			}
 		}
