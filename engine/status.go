@@ -3,9 +3,11 @@ package engine
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"sync/atomic"
 	"time"
 
+	"github.com/paddock/paddock/internal/lease"
 	"github.com/paddock/paddock/replication"
 	"github.com/paddock/paddock/tree"
 )
@@ -89,6 +91,8 @@ func (e *Engine) Status() Status {
 		},
 	}
 	for _, other := range cluster.Members {
+		// A wiped member takes the place of its former self.
+		status.Members = slices.DeleteFunc(status.Members, func(former Member) bool { return former.Name == other.Name })
 		status.Members = append(status.Members, Member{
 			Name: other.Name, Addr: other.Addr, Live: other.Live, Lag: other.Lag,
 			Observer:  other.Role != replication.Voter,
@@ -118,14 +122,20 @@ type SessionInfo struct {
 
 // Sessions lists the cluster's sessions, oldest first, as this member has them now.
 func (e *Engine) Sessions() []SessionInfo {
-	names := map[uint64]string{}
-	for _, m := range e.member.node.Status().Members {
-		names[uint64(m.ID)] = m.Name
-	}
 	sessions := e.member.state.Sessions.Sessions()
 	infos := make([]SessionInfo, len(sessions))
 	for i, s := range sessions {
-		infos[i] = SessionInfo{ID: s.ID, Member: names[s.Member], TTL: s.TTL}
+		infos[i] = e.member.describe(s)
 	}
 	return infos
+}
+
+// Session looks up one of them, such as a node's Owner.
+func (e *Engine) Session(id tree.SessionID) (_ SessionInfo, alive bool) {
+	s, alive := e.member.state.Sessions.Session(id)
+	return e.member.describe(s), alive
+}
+
+func (m *member) describe(s lease.Session) SessionInfo {
+	return SessionInfo{ID: s.ID, Member: m.node.NameOf(replication.MemberID(s.Member)), TTL: s.TTL}
 }

@@ -64,6 +64,12 @@ func (n *Node) replicasInOrder() []*replica {
 	return replicas
 }
 
+// NameOf returns a member's name; "" if it is gone, or too new to be known.
+func (n *Node) NameOf(id MemberID) string {
+	m, _ := n.roster().member(id)
+	return m.Name
+}
+
 // HasLeader reports whether the member is in touch with a shard's leader.
 func (n *Node) HasLeader(shard ShardID) bool {
 	r := n.replica(shard)

@@ -107,6 +107,12 @@ func (k *Keeper) Open(ctx context.Context, settings Settings, store Store) (*Lea
 }
 
 func (k *Keeper) open(ttl time.Duration, store Store) (*Lease, error) {
+	k.mu.Lock()
+	refusal := k.refusal
+	k.mu.Unlock()
+	if refusal != nil {
+		return nil, refusal
+	}
 	sent := time.Now()
 	id, err := k.cluster.Open(ttl)
 	if err != nil {

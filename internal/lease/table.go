@@ -150,11 +150,17 @@ func (t *Table) RaiseIDs(floor tree.SessionID) {
 	t.lastID = max(t.lastID, floor)
 }
 
-// Alive reports whether a session is in the table.
-func (t *Table) Alive(id tree.SessionID) bool {
+// Session returns a session, if it is in the table.
+func (t *Table) Session(id tree.SessionID) (_ Session, alive bool) {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
-	_, alive := t.sessions[id]
+	s, alive := t.sessions[id]
+	return s, alive
+}
+
+// Alive reports whether a session is in the table.
+func (t *Table) Alive(id tree.SessionID) bool {
+	_, alive := t.Session(id)
 	return alive
 }
 

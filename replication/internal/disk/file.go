@@ -81,7 +81,9 @@ func (f *Fence) Replace(name string, contents []byte) *File {
 // MakeDir durably creates a directory and its parents, for their owner alone.
 func MakeDir(base vfs.FS, dir string) error {
 	parent := base.PathDir(dir)
-	if _, err := base.Stat(dir); !errors.Is(err, fs.ErrNotExist) || parent == dir {
+	if parent == dir {
+		return nil
+	} else if _, err := base.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	if err := MakeDir(base, parent); err != nil {
