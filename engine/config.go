@@ -9,6 +9,7 @@ import (
 	"maps"
 	"net"
 	"net/netip"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -125,6 +126,11 @@ func (c Config) resolve() (replication.Config, error) {
 		p.noteIf(r.Dir != "", "InMemory", "cannot go with Dir")
 		p.noteIf(len(c.Peers) > 0, "InMemory", "cannot go with Peers: a voter must remember what it promised")
 		r.Dir, r.Sandbox.FS = "/paddock", vfs.NewMem()
+	}
+	if r.Dir != "" {
+		var err error
+		r.Dir, err = filepath.Abs(r.Dir) // the host may change its working directory
+		p.note("Dir", err)
 	}
 	if r.Name != "" {
 		p.note("Name", checkName(r.Name))

@@ -27,7 +27,7 @@ type home struct {
 
 // openHome locks dir, which it makes if need be. A disk error calls stop.
 func openHome(base vfs.FS, dir string, stop func(error)) (*home, error) {
-	if err := disk.MakeDir(base, dir); err != nil {
+	if err := base.MkdirAll(dir, disk.DirMode); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrWrongDirectory, err)
 	}
 	lock, err := base.Lock(base.PathJoin(dir, lockFile))
@@ -57,6 +57,9 @@ func (h *home) readIdentity() (*identity, error) {
 }
 
 func (h *home) writeIdentity(id *identity) error {
+	if id.Cluster == 0 {
+		h.fence.Anchor(h.dir)
+	}
 	_ = h.fence.Replace(h.path(identityFile), id.encode()).Close()
 	return h.fence.Err()
 }
@@ -78,22 +81,12 @@ func (h *home) openStore(id *identity) (*store.Store, error) {
 	return store.Open(h.fence, h.path(id.database()), id.Boot == 0)
 }
 
-// sweep deletes every database that the identity on disk does not name. It goes
-// round the fence, so that a full disk gets its space back.
-func (h *home) sweep() {
-	var keep string
-	if contents, err := h.fence.ReadFile(h.path(identityFile)); err == nil {
-		id, err := decodeIdentity(contents)
-		if err != nil {
-			return
-		}
-		keep = id.database()
-	} else if !errors.Is(err, fs.ErrNotExist) {
-		return
-	}
+// sweep deletes every database but that of keep, which may be nil. It goes round
+// the fence, so that a full disk gets its space back.
+func (h *home) sweep(keep *identity) {
 	databases, _ := h.databases()
 	for _, name := range databases {
-		if name != keep {
+		if keep == nil || name != keep.database() {
 			_ = h.fence.FS.RemoveAll(h.path(name))
 		}
 	}

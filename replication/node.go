@@ -95,11 +95,11 @@ func (n *Node) boot(id *identity) (err error) {
 	if n.store, err = n.home.openStore(id); err != nil {
 		return err
 	}
-	n.home.sweep()
 	n.run = Run{Boot: id.Boot + 1, Nonce: randomID()}
 	if err := n.amend(func(id *identity) { id.Name, id.Boot = n.config.Name, n.run.Boot }); err != nil {
 		return err
 	}
+	n.home.sweep(id) // only now is it sure that no other identity can come back
 	n.openReplica(Shard{ID: Root})
 	for _, shard := range n.directory().Shards {
 		if shard.Started() && shard.ID != Root {

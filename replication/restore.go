@@ -14,7 +14,7 @@ import (
 // opens, founds a new cluster with that state. Each machine first applies the
 // rebirth command, which tells it that the old cluster is gone.
 func Restore(config Config, backup io.Reader, rebirth []byte) error {
-	return refound(config, rebirth, func(r refounding) error {
+	return refound(config, rebirth, func(r refounding, id *identity) error {
 		if r.former != nil {
 			return fmt.Errorf("%w: a member has used it; restore into an empty one", ErrWrongDirectory)
 		}
@@ -22,14 +22,14 @@ func Restore(config Config, backup io.Reader, rebirth []byte) error {
 		if err != nil {
 			return err
 		}
-		return r.from(source)
+		return r.fill(id, source)
 	})
 }
 
 // Recover is Restore from what the member's own directory holds, in place. That
 // includes the end of its logs, which the lost members may have committed.
 func Recover(config Config, rebirth []byte) error {
-	return refound(config, rebirth, func(r refounding) error {
+	return refound(config, rebirth, func(r refounding, id *identity) error {
 		if r.former == nil || r.former.Cluster == 0 {
 			return fmt.Errorf("%w: it holds no cluster's data", ErrWrongDirectory)
 		} else if err := r.former.checkName(config.Name); err != nil {
@@ -40,7 +40,7 @@ func Recover(config Config, rebirth []byte) error {
 			return err
 		}
 		defer old.Close()
-		return r.from(survivorSource{old, r.former.ID})
+		return r.fill(id, survivorSource{old, r.former.ID})
 	})
 }
 
@@ -62,7 +62,7 @@ type refounding struct {
 	rebirth []byte
 }
 
-func refound(config Config, rebirth []byte, work func(refounding) error) (err error) {
+func refound(config Config, rebirth []byte, work func(refounding, *identity) error) (err error) {
 	if !config.wantsVote() {
 		return errors.New("paddock: only a member that is in its own Peers can found a cluster")
 	}
@@ -79,12 +79,23 @@ func refound(config Config, rebirth []byte, work func(refounding) error) (err er
 	if r.former, err = r.home.readIdentity(); err != nil {
 		return err
 	}
-	defer r.home.sweep()
-	return work(r)
+	id := newIdentity(config.Name)
+	if err := work(r, id); err != nil {
+		r.home.sweep(r.former)
+		return err
+	}
+	id.Boot = 1
+	if err = r.home.writeIdentity(id); err == nil {
+		r.home.sweep(id)
+	} else if r.former == nil {
+		_ = r.home.fence.FS.Remove(r.home.path(identityFile))
+		r.home.sweep(nil)
+	} // otherwise either identity may be the one that lasts, so both databases stay
+	return err
 }
 
-func (r refounding) from(old source) error {
-	id := newIdentity(r.config.Name)
+// fill writes the database of the new identity.
+func (r refounding) fill(id *identity, old source) error {
 	fresh, err := r.home.openStore(id)
 	if err != nil {
 		return err
@@ -102,11 +113,7 @@ func (r refounding) from(old source) error {
 		id.Backup, err = old.finish()
 	}
 	fresh.Close()
-	if err = cmp.Or(r.home.fence.Err(), err); err != nil {
-		return err
-	}
-	id.Boot = 1
-	return r.home.writeIdentity(id)
+	return cmp.Or(r.home.fence.Err(), err)
 }
 
 // copyShard writes a shard's records, and over them what the new cluster

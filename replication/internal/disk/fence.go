@@ -107,6 +107,18 @@ func (f *Fence) OpenDir(name string) (pebblefs.File, error) {
 	return f.readable(f.FS.OpenDir(name))
 }
 
+// List implements Pebble's vfs.FS.
+func (f *Fence) List(dir string) ([]string, error) {
+	names, err := f.FS.List(dir)
+	return names, f.observe(err)
+}
+
+// Stat implements Pebble's vfs.FS.
+func (f *Fence) Stat(name string) (fs.FileInfo, error) {
+	info, err := f.FS.Stat(name)
+	return info, f.observe(err)
+}
+
 // Link implements Pebble's vfs.FS.
 func (f *Fence) Link(from, to string) error {
 	return f.change(func() error { return f.FS.Link(from, to) })
@@ -132,9 +144,12 @@ func (f *Fence) RemoveAll(name string) error {
 	return f.change(func() error { return f.FS.RemoveAll(name) })
 }
 
+// DirMode keeps a member's directories to their owner.
+const DirMode = 0o700
+
 // MkdirAll implements Pebble's vfs.FS.
 func (f *Fence) MkdirAll(dir string, _ fs.FileMode) error {
-	return f.change(func() error { return MakeDir(f.FS, dir) })
+	return f.change(func() error { return f.FS.MkdirAll(dir, DirMode) })
 }
 
 // Lock implements Pebble's vfs.FS. The member holds the whole directory's lock.

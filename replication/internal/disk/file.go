@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"syscall"
 
 	"github.com/lni/vfs"
 )
@@ -78,21 +79,18 @@ func (f *Fence) Replace(name string, contents []byte) *File {
 	return file
 }
 
-// MakeDir durably creates a directory and its parents, for their owner alone.
-func MakeDir(base vfs.FS, dir string) error {
-	parent := base.PathDir(dir)
-	if parent == dir {
-		return nil
-	} else if _, err := base.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
-		return err
+// Anchor makes the names of a directory and of all its ancestors durable, whoever
+// made them. One that this process may not sync is not of its making.
+func (f *Fence) Anchor(dir string) {
+	for parent := f.PathDir(dir); parent != dir; dir, parent = parent, f.PathDir(parent) {
+		_ = f.change(func() error {
+			err := syncDir(f.FS, parent)
+			if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EINVAL) || errors.Is(err, syscall.EROFS) {
+				return nil
+			}
+			return err
+		})
 	}
-	if err := MakeDir(base, parent); err != nil {
-		return err
-	}
-	if err := base.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	return syncDir(base, parent)
 }
 
 func syncDir(base vfs.FS, dir string) error {
