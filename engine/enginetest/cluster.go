@@ -69,9 +69,17 @@ func NewCluster(t testing.TB, voters int, opts ...Option) *Cluster {
 // once it is ready to serve.
 func (c *Cluster) AddObserver() int {
 	c.t.Helper()
+	i := c.StartObserver()
+	c.AwaitReady(i)
+	return i
+}
+
+// StartObserver is [Cluster.AddObserver] without the wait, for a cluster that may
+// have no quorum.
+func (c *Cluster) StartObserver() int {
+	c.t.Helper()
 	i := c.addMachine()
 	c.Restart(i)
-	c.AwaitReady(i)
 	return i
 }
 
@@ -149,16 +157,26 @@ func (c *Cluster) Stop(i int) {
 // does not wait for it to be ready; calls do.
 func (c *Cluster) Restart(i int) *engine.Engine {
 	c.t.Helper()
+	e, err := c.TryRestart(i)
+	if err != nil {
+		c.t.Fatalf("enginetest: opening %s: %v", c.Name(i), err)
+	}
+	return e
+}
+
+// TryRestart is [Cluster.Restart] for a member that may refuse to open, as a
+// removed founder does. It returns the error of [engine.Open].
+func (c *Cluster) TryRestart(i int) (*engine.Engine, error) {
+	c.t.Helper()
 	c.Stop(i)
 	m, config := c.machine(i), c.Config(i)
 	m.disk.SetFault(nil)
 	config.Sandbox.Power, m.powerOff = context.WithCancelCause(context.Background())
 	e, err := engine.Open(config)
-	if err != nil {
-		c.t.Fatalf("enginetest: opening %s: %v", c.Name(i), err)
+	if err == nil {
+		m.engine.Store(e)
 	}
-	m.engine.Store(e)
-	return e
+	return e, err
 }
 
 func (c *Cluster) close() {
