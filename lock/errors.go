@@ -11,6 +11,8 @@ var (
 	ErrReleased = errors.New("lock: released")
 	// ErrLost means that someone else deleted a holder's or a waiter's entry.
 	ErrLost = errors.New("lock: lost: its entry was deleted")
+	// ErrNoLeader means that an election has no candidate.
+	ErrNoLeader = errors.New("lock: no leader")
 	// ErrMismatch means that a semaphore's or a double barrier's path is in use
 	// with another size, or by another recipe.
 	ErrMismatch = errors.New("lock: its users disagree")

@@ -99,34 +99,51 @@ func (g *Grant) release() error {
 // end cancels the grant and waits for the first call's finish, which must remove
 // the entry. It reports whether this is that call.
 func (g *Grant) end(ctx context.Context, finish func() error) (first bool, err error) {
+	inline := ctx.Done() == nil
+	ctx = outliving(ctx, func() { first = g.startEnding(finish, inline) })
+	return first, g.outcome(ctx)
+}
+
+// outliving calls release, and returns a context in which to wait for that: ctx,
+// unless it is the very one that release has ended, and would not wait at all.
+func outliving(ctx context.Context, release func()) context.Context {
 	wasLive := ctx.Err() == nil
-	first = g.ending.CompareAndSwap(false, true)
-	g.cancel(ErrReleased)
+	release()
 	if wasLive && errors.Is(context.Cause(ctx), ErrReleased) {
-		ctx = context.WithoutCancel(ctx) // it is the grant's own, and would not wait at all
+		return context.WithoutCancel(ctx)
 	}
-	if first {
-		conclude := func() {
-			if g.err = context.Cause(g.ctx); errors.Is(g.err, ErrReleased) {
-				g.err = finish()
-			}
-			close(g.ended)
-		}
-		if ctx.Done() == nil || g.session.Context().Err() != nil || !g.session.Go(conclude) {
-			conclude()
-		}
+	return ctx
+}
+
+func (g *Grant) startEnding(finish func() error, inline bool) (first bool) {
+	g.cancel(ErrReleased)
+	if g.ending.Swap(true) {
+		return false
 	}
+	conclude := func() {
+		if g.err = context.Cause(g.ctx); errors.Is(g.err, ErrReleased) {
+			g.err = finish()
+		}
+		close(g.ended)
+	}
+	if inline || !g.session.Go(conclude) {
+		conclude()
+	}
+	return true
+}
+
+func (g *Grant) outcome(ctx context.Context) error {
 	select {
 	case <-g.ended:
 	case <-ctx.Done():
 	}
 	select {
 	case <-g.ended:
-		return first, g.err
+		return g.err
 	default:
 	}
 	if cause := context.Cause(g.ctx); !errors.Is(cause, ErrReleased) {
-		return first, cause
+		return cause
 	}
-	return first, fmt.Errorf("lock: %s is being released in the background: %w", g.entry.path, ctx.Err())
+	return fmt.Errorf("lock: %s is being released in the background: %w", g.entry.path, ctx.Err())
 }

@@ -27,6 +27,10 @@ type run struct {
 	start       uint64 // the number of the first
 }
 
+func (r run) includes(node tree.Node) bool {
+	return r.first <= node.Created && node.Created <= r.last && r.start <= node.Number
+}
+
 type partyKey struct {
 	store session.Store
 	path  string
@@ -62,7 +66,7 @@ func (p *party) skipRun(view tree.View, c *contender, node tree.Node) uint64 {
 	defer p.mu.Unlock()
 	walked := run{last: node.Created}
 	for k, found := c.kind, true; found && k == c.kind; node, k, found = c.before(view, walked.start) {
-		if known := p.run; known.first <= node.Created && node.Created <= known.last {
+		if known := p.run; known.includes(node) {
 			walked = run{known.first, max(walked.last, known.last), known.start}
 		} else {
 			walked.first, walked.start = node.Created, node.Number

@@ -16,10 +16,26 @@ type queue struct {
 	path    string
 }
 
+// check says why the queue cannot be used, if so.
+func (q queue) check(ctx context.Context) error {
+	return cmp.Or(tree.ValidatePath(q.path), context.Cause(q.session.Context()), ctx.Err())
+}
+
+// catchUp brings the view up to date, for a recipe that begins with no write.
+func (q queue) catchUp(ctx context.Context) error {
+	if err := q.check(ctx); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(q.session.Context(), cancel)()
+	return blame(q.session, q.session.Store().Sync(ctx))
+}
+
 // join adds an entry, in one transaction with ops, and returns its node and theirs.
 func (q queue) join(ctx context.Context, k kind, data []byte, ops ...tree.Op) ([]tree.Node, error) {
 	s := q.session
-	if err := cmp.Or(tree.ValidatePath(q.path), context.Cause(s.Context()), ctx.Err()); err != nil {
+	if err := q.check(ctx); err != nil {
 		return nil, err
 	}
 	prefix := child(q.path, s.Member()+"-"+k.String()+"-")
@@ -50,6 +66,10 @@ func (q queue) contend(ctx context.Context, k kind, data []byte, look func(*cont
 	grant := newGrant(q.session, idOf(nodes[0]), c)
 	err = await(ctx, q.session, grant.entry, func(view tree.View) (cue, error) { return look(c, view) })
 	c.stopWaiting()
+	// What the party knew may have come from a later view than the contender's.
+	if err == nil && c.party != nil && !grant.entry.in(q.session.Store().View()) {
+		err = blame(q.session, grant.entry.errLost())
+	}
 	return grant.keepUnless(ctx, err)
 }
 

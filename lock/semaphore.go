@@ -9,6 +9,9 @@ import (
 
 // A Semaphore admits up to a number of holders, in order of arrival, whichever of
 // them releases first. It is safe for concurrent use.
+//
+// Once every permit is taken, a call counts the holders. So its cost grows with
+// the semaphore's size, though not with the number of waiters.
 type Semaphore struct {
 	queue queue
 	kind  kind
@@ -23,7 +26,7 @@ func NewSemaphore(s *session.Session, path string, n int) *Semaphore {
 // Acquire waits for a permit, which [Grant.Unlock] returns. It fails as
 // [Mutex.Lock] does, or with [ErrMismatch].
 func (s *Semaphore) Acquire(ctx context.Context) (*Grant, error) {
-	if err := s.queue.checkSize(s.kind); err != nil {
+	if err := checkSize(s.queue.path, s.kind); err != nil {
 		return nil, err
 	}
 	return s.queue.acquire(ctx, s.kind, nil)
@@ -31,15 +34,15 @@ func (s *Semaphore) Acquire(ctx context.Context) (*Grant, error) {
 
 // TryAcquire fails with [ErrHeld] if Acquire would have to wait for another.
 func (s *Semaphore) TryAcquire(ctx context.Context) (*Grant, error) {
-	if err := s.queue.checkSize(s.kind); err != nil {
+	if err := checkSize(s.queue.path, s.kind); err != nil {
 		return nil, err
 	}
 	return s.queue.try(ctx, s.kind)
 }
 
-func (q queue) checkSize(k kind) error {
+func checkSize(path string, k kind) error {
 	if k.size < 1 {
-		return fmt.Errorf("lock: the size of %s must be at least 1, not %d", q.path, k.size)
+		return fmt.Errorf("lock: the size of %s must be at least 1, not %d", path, k.size)
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package lock
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/paddock/paddock/session"
 	"github.com/paddock/paddock/tree"
@@ -14,6 +15,7 @@ import (
 type cue struct {
 	subject
 	bell <-chan struct{}
+	at   time.Time // if not zero, look again then at the latest
 }
 
 // A subject is a scope in which a change may end a wait.
@@ -49,7 +51,7 @@ func await(ctx context.Context, s *session.Session, own nodeID, look func(tree.V
 			return blame(s, err)
 		}
 		if self.subject == (subject{path: own.path}) && other.subject == next.subject {
-			err = sleep(ctx, s, &self, &other, next.bell)
+			err = sleep(ctx, s, &self, &other, next)
 		} else if err = self.post(ctx, s, subject{path: own.path}); err == nil {
 			// A change may have come before the watch: look again before sleeping.
 			err = other.post(ctx, s, next.subject)
@@ -60,14 +62,21 @@ func await(ctx context.Context, s *session.Session, own nodeID, look func(tree.V
 	}
 }
 
-func sleep(ctx context.Context, s *session.Session, self, other *sentry, bell <-chan struct{}) (err error) {
+func sleep(ctx context.Context, s *session.Session, self, other *sentry, next cue) (err error) {
+	var due <-chan time.Time
+	if !next.at.IsZero() {
+		// The time is the wall clock's, which may be stepped while the timer runs.
+		due = time.After(min(time.Until(next.at), time.Second))
+	}
 	for woken := false; !woken && err == nil; {
 		select {
 		case <-self.ready():
 			woken, err = self.drain(ctx)
 		case <-other.ready():
 			woken, err = other.drain(ctx)
-		case <-bell:
+		case <-due:
+			woken = true
+		case <-next.bell:
 			woken = true
 		case <-ctx.Done():
 			err = ctx.Err()
