@@ -78,7 +78,7 @@ func (c *caller) acquire(s *session.Session, path string) *holding {
 	}
 	var err error
 	if held.grant, err = take(ctx); err != nil {
-		c.expect("Lock", err, lock.ErrHeld, session.ErrExpired)
+		c.expect("Lock", err, lock.ErrHeld, lock.ErrLost, session.ErrExpired)
 		return nil
 	}
 	return c.hold(held)
@@ -94,7 +94,7 @@ func (c *caller) hold(held *holding) *holding {
 func (c *caller) release(held *holding) {
 	ctx, cancel := c.impatiently()
 	defer cancel()
-	c.expect("Unlock", held.grant.Unlock(ctx), session.ErrExpired)
+	c.expect("Unlock", held.grant.Unlock(ctx), session.ErrExpired, lock.ErrLost)
 }
 
 // checkGrant compares a grant with those that came before. A context never comes
