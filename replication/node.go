@@ -95,6 +95,9 @@ func (n *Node) boot(id *identity) (err error) {
 	if n.store, err = n.home.openStore(id); err != nil {
 		return err
 	}
+	if id.Cluster == 0 && n.store.Shard(uint64(Root)).Progress().Last > store.SeedIndex {
+		return fmt.Errorf("%w: its %s file is older than its database", ErrDamaged, identityFile)
+	}
 	n.run = Run{Boot: id.Boot + 1, Nonce: randomID()}
 	if err := n.amend(func(id *identity) { id.Name, id.Boot = n.config.Name, n.run.Boot }); err != nil {
 		return err

@@ -8,7 +8,7 @@ import "encoding/binary"
 const (
 	entrySpace    = 'e' // shard, index -> log entry
 	raftSpace     = 'h' // shard -> term, vote, commit
-	syncsKey      = 'i' // -> how many synced batches there have been
+	syncsKey      = 'i' // -> how many synced batches there have been, and the shards' tallies
 	snapshotSpace = 'j' // shard -> Dragonboat's snapshot record
 	appliedSpace  = 'k' // shard -> generation, index of the stored state
 	trailSpace    = 'l' // n % trailLength -> n, for the nth batch of state

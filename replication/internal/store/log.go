@@ -14,6 +14,7 @@ import (
 // saveUpdates makes one round of Raft's updates durable with at most one fsync.
 func (s *Store) saveUpdates(updates []pb.Update) {
 	var batch *pebble.Batch
+	var growth uint64
 	for i := range updates {
 		update := &updates[i]
 		shard := s.Shard(update.ShardID)
@@ -29,11 +30,11 @@ func (s *Store) saveUpdates(updates []pb.Update) {
 			defer shard.stateMu.Unlock()
 			shard.installStaged(batch, update.Snapshot.OnDiskIndex)
 		}
-		shard.writeUpdate(batch, update)
+		growth += shard.writeUpdate(batch, update)
 		defer shard.noteUpdate(update, true) // only once it is durable
 	}
 	if batch != nil {
-		s.commitSynced(batch)
+		s.commitSynced(batch, growth)
 	}
 }
 
@@ -52,10 +53,12 @@ func (s *Shard) mustSync(update *pb.Update) bool {
 		s.syncedCommit < s.configChange && s.configChange <= update.Commit
 }
 
-func (s *Shard) writeUpdate(batch *pebble.Batch, update *pb.Update) {
+// writeUpdate returns what the update adds to the shard's tally.
+func (s *Shard) writeUpdate(batch *pebble.Batch, update *pb.Update) (growth uint64) {
 	s.mu.Lock()
 	hard, last := s.hard, s.log.last()
 	s.mu.Unlock()
+	before := tally(hard, last)
 	if !pb.IsEmptyState(update.State) {
 		hard = update.State
 	}
@@ -64,13 +67,16 @@ func (s *Shard) writeUpdate(batch *pebble.Batch, update *pb.Update) {
 	entries := update.EntriesToSave
 	if !pb.IsEmptySnapshot(update.Snapshot) {
 		s.writeSnapshot(batch, update.Snapshot)
+		last = update.Snapshot.Index
 		_ = batch.DeleteRange(key(entrySpace, s.id), key(entrySpace, s.id+1), nil)
 	} else if len(entries) > 0 && entries[0].Index <= last {
 		_ = batch.DeleteRange(key(entrySpace, s.id, entries[0].Index), key(entrySpace, s.id+1), nil)
 	}
 	for i := range entries {
 		s.writeEntry(batch, &entries[i])
+		last = entries[i].Index
 	}
+	return tally(hard, last) - before
 }
 
 func (s *Shard) noteUpdate(update *pb.Update, synced bool) {
@@ -116,7 +122,7 @@ func (s *Shard) saveOwnSnapshot(snapshot pb.Snapshot) {
 	}
 	batch := s.store.db.NewBatch()
 	s.writeSnapshot(batch, snapshot)
-	s.store.commitSynced(batch)
+	s.store.commitSynced(batch, 0)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.snapshot = fileless(snapshot)

@@ -90,11 +90,12 @@ func (s *Shard) Wipe() {
 	for _, space := range []byte{entrySpace, raftSpace, snapshotSpace, appliedSpace, stateSpace} {
 		_ = batch.DeleteRange(key(space, s.id), key(space, s.id+1), nil)
 	}
-	s.store.commitSynced(batch)
-	s.state, s.staged = stateMark{}, nil
 	s.mu.Lock()
-	defer s.mu.Unlock()
+	former := tally(s.hard, s.log.last())
 	s.raftState = raftState{}
+	s.mu.Unlock()
+	s.state, s.staged = stateMark{}, nil
+	s.store.commitSynced(batch, -former)
 }
 
 func (s *Shard) load() error {

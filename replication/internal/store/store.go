@@ -31,7 +31,7 @@ type Store struct {
 }
 
 // Open opens the database in dir, and checks that nothing is missing from it.
-// If fresh, it makes an empty one in place of whatever is there.
+// If fresh, it makes an empty one in place of any that was never used.
 func Open(fence *disk.Fence, dir string, fresh bool) (*Store, error) {
 	s := &Store{fence: fence, shards: map[uint64]*Shard{}}
 	if err := s.open(dir, fresh); err != nil {
@@ -53,10 +53,13 @@ func (s *Store) open(dir string, fresh bool) (err error) {
 		}
 	}()
 	countFile := s.fence.PathJoin(dir, "SYNCS")
-	var witnessed uint64
-	if fresh {
+	witnessed, err := readSyncCount(s.fence, countFile)
+	switch {
+	case fresh && witnessed > 0:
+		return errors.New("its database has been written to, and should be new")
+	case fresh:
 		_ = s.fence.RemoveAll(dir)
-	} else if witnessed, err = readSyncCount(s.fence, countFile); err != nil {
+	case err != nil:
 		return err
 	}
 	cache := pebble.NewCache(1 << 20) // reads are served from the machines' memory
@@ -83,13 +86,10 @@ func (s *Store) open(dir string, fresh bool) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := s.openSyncCount(countFile, witnessed); err != nil {
+	if err := errors.Join(s.checkTrail(), s.loadShards()); err != nil {
 		return err
 	}
-	if err := s.checkTrail(); err != nil {
-		return err
-	}
-	return s.loadShards()
+	return s.openSyncCount(countFile, witnessed)
 }
 
 // loadShards finds the shards by their Raft state, which each has from its
