@@ -13,7 +13,8 @@ var (
 	ErrClosed = replication.ErrClosed
 	// ErrUnknownOutcome comes together with the cause when a write's context ends,
 	// or its member stops, after the write may have been proposed. It may have been
-	// applied, or may be later, at most once.
+	// applied, or may be later, at most once. A member that lags can also return it
+	// for a write under a path that was emptied and unmounted meanwhile.
 	ErrUnknownOutcome = replication.ErrUnknownOutcome
 	// ErrCrossShard refuses a transaction, or a delete, that reaches across a mount.
 	ErrCrossShard = op.ErrCrossShard

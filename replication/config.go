@@ -44,6 +44,9 @@ type Machine interface {
 	// Unsaved returns the records changed since the last call; a nil value is a
 	// deletion. The iterator runs while the machine goes on.
 	Unsaved() iter.Seq2[[]byte, []byte]
+	// Sealed reports that no further command can have an effect. When such a shard
+	// is dropped, its unanswered commands are known to have done nothing.
+	Sealed() bool
 	// Drop says that the shard is gone for good.
 	Drop()
 }

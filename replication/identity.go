@@ -93,17 +93,16 @@ func (id *identity) check(config Config) error {
 	}
 	var voters []string
 	for _, m := range id.Roster.Members {
-		if _, listed := config.Peers[m.Name]; listed && m.ID != id.ID {
-			return nil
-		} else if m.Role == Voter && m.ID != id.ID {
+		if m.Role == Voter && m.ID != id.ID {
 			voters = append(voters, m.Name)
 		}
 	}
-	if len(voters) > 0 {
-		slices.Sort(voters)
-		return fmt.Errorf("%w: it belongs to a cluster with %q, and Config.Peers names none of them", ErrWrongDirectory, voters)
+	listed := func(m Member) bool { return m.Name != config.Name && config.Peers[m.Name] != "" }
+	onlyItself := len(config.Peers) == 1 && config.wantsVote() // the roster has the others' addresses
+	if len(voters) == 0 || onlyItself || slices.ContainsFunc(slices.Concat(id.Founders, id.Roster.Members), listed) {
+		return nil
 	}
-	return nil
+	return fmt.Errorf("%w: it belongs to a cluster with %q, and Config.Peers names none of them", ErrWrongDirectory, voters)
 }
 
 // identity returns the member's identity, which the caller must not change.

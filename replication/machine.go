@@ -101,6 +101,12 @@ func (m *stateMachine) save() {
 	m.replica.disk.Save(index, changes)
 }
 
+func (m *stateMachine) sealed() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.index != 0 && m.state.machine.Sealed()
+}
+
 // remembers reports whether the ledger has an account that passes the test.
 func (m *stateMachine) remembers(test func(MemberID) bool) bool {
 	m.mu.Lock()

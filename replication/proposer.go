@@ -2,6 +2,7 @@ package replication
 
 import (
 	"context"
+	"errors"
 	"runtime"
 	"slices"
 	"sync"
@@ -257,10 +258,14 @@ func (p *proposer) answer(own account) {
 
 // abandon fails every call, once the replica has stopped.
 func (p *proposer) abandon() {
+	proposed := p.replica.err()
+	if !errors.Is(proposed, ErrNoShard) || !p.replica.machine.sealed() {
+		proposed = unknownOutcome(proposed)
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, b := range p.flying {
-		p.finish(b, unknownOutcome(p.replica.err()))
+		p.finish(b, proposed)
 	}
 	for _, b := range p.waiting {
 		p.finish(b, p.replica.err())

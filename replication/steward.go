@@ -114,8 +114,12 @@ func (s *steward) align(ctx context.Context, r *replica) alignment {
 	}
 	for _, m := range members.Members {
 		// Even one that never joined: removal bans its id, so it cannot join late.
-		if _, removed := group.Removed[uint64(m.ID)]; m.Role != Leaving || removed {
+		if m.Role != Leaving || hasRemoved(m.ID)(group) {
 			continue
+		}
+		// The root goes last: without it, a leaver could not hand over the others.
+		if r.shard.ID == Root && !s.everywhere(ctx, n.Shards()[1:], hasRemoved(m.ID)) {
+			return waiting
 		}
 		if m.ID != n.ID() {
 			return request(func(nh *dragonboat.NodeHost) error {
@@ -128,10 +132,9 @@ func (s *steward) align(ctx context.Context, r *replica) alignment {
 	}
 	result := aligned
 	for _, m := range members.Members {
-		_, votes := group.Nodes[uint64(m.ID)]
 		_, observes := group.NonVotings[uint64(m.ID)]
 		switch {
-		case m.Role == Leaving || votes || observes && m.Role == Observer:
+		case m.Role == Leaving || hasVoter(m.ID)(group) || observes && m.Role == Observer:
 		case !observes:
 			return request(func(nh *dragonboat.NodeHost) error {
 				return nh.SyncRequestAddNonVoting(ctx, shard, uint64(m.ID), target(m.ID), group.ConfigChangeID)
@@ -184,12 +187,12 @@ func (s *steward) advanceRoles(ctx context.Context) {
 	members := n.directory().Roster
 	maps.DeleteFunc(s.promising, func(c candidacy, _ uint64) bool { return members.forgot(c.member) })
 	for _, m := range members.Members {
-		subject, id := Member{ID: m.ID}, uint64(m.ID)
+		subject := Member{ID: m.ID}
 		switch {
-		case m.Role == Leaving && s.everywhere(ctx, func(g *dragonboat.Membership) bool { _, out := g.Removed[id]; return out }):
+		case m.Role == Leaving && s.everywhere(ctx, n.Shards(), hasRemoved(m.ID)):
 			n.log.Info("paddock: removed a member", "name", m.Name)
 			_ = n.change(ctx, change{Op: opForget, Member: subject})
-		case m.Role == Candidate && s.everywhere(ctx, func(g *dragonboat.Membership) bool { return g.Nodes[id] != "" }):
+		case m.Role == Candidate && s.everywhere(ctx, n.Shards(), hasVoter(m.ID)):
 			n.log.Info("paddock: promoted a member", "name", m.Name)
 			subject.Role = Voter
 			_ = n.change(ctx, change{Op: opSetRole, Member: subject})
@@ -200,8 +203,22 @@ func (s *steward) advanceRoles(ctx context.Context) {
 	}
 }
 
-func (s *steward) everywhere(ctx context.Context, holds func(*dragonboat.Membership) bool) bool {
-	for _, shard := range s.node.Shards() {
+// A groupTest asks something of a Raft group's membership.
+type groupTest func(*dragonboat.Membership) bool
+
+func hasRemoved(id MemberID) groupTest {
+	return func(group *dragonboat.Membership) bool {
+		_, removed := group.Removed[uint64(id)]
+		return removed
+	}
+}
+
+func hasVoter(id MemberID) groupTest {
+	return func(group *dragonboat.Membership) bool { return group.Nodes[uint64(id)] != "" }
+}
+
+func (s *steward) everywhere(ctx context.Context, shards []Shard, holds groupTest) bool {
+	for _, shard := range shards {
 		if !shard.Started() {
 			continue
 		}

@@ -182,6 +182,11 @@ func (m *machine) Unsaved() iter.Seq2[[]byte, []byte] {
 	}
 }
 
+func (m *machine) Sealed() bool {
+	published := m.state.Hub.Forest().Shard(uint64(m.shard.ID))
+	return published != nil && published.Sealed()
+}
+
 func (m *machine) Drop() {
 	m.state.Hub.Reset(uint64(m.shard.ID), nil)
 	m.state.mu.Lock()
