@@ -55,7 +55,8 @@ func WhenFree() Option { return func(s *settings) { s.whenFree = true } }
 // and keeps it there until it, the Keeper or the engine is closed. It fails with
 // [ErrTaken] if the path has a node already.
 //
-// The context bounds the first creation only. A call that fails leaves no node.
+// The context bounds the first creation only. A call that fails leaves no node,
+// though if the context has ended, one may come and go in the background.
 func (k *Keeper) Announce(ctx context.Context, path string, data []byte, opts ...Option) (*Node, error) {
 	var s settings
 	for _, apply := range opts {

@@ -19,7 +19,8 @@
 // Add format=json for the same as JSON. A long list comes in pages: next, in the
 // JSON, is the query of the following one. A search for locks also stops when it
 // has read about 20,000 nodes, so its page may be empty and still have a next. A
-// queue is read as far as its 200,000th entry.
+// queue is read as far as its path's 200,000th sequential child, or 20,000th in a
+// search.
 //
 // Pages show the member's own copy of the tree. That may lag, and is there without
 // a quorum and after the engine has stopped.

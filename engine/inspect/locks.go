@@ -15,9 +15,9 @@ const (
 )
 
 type locksPage struct {
-	Locks    []queue `json:"locks"`
-	Searched int     `json:"searched"` // nodes
-	Next     string  `json:"next,omitempty"`
+	Locks     []queue `json:"locks"`
+	StoppedAt string  `json:"stoppedAt,omitempty"`
+	Next      string  `json:"next,omitempty"`
 }
 
 type queue struct {
@@ -54,10 +54,10 @@ func (h *handler) readLocks(q query) (locksPage, error) {
 	var last string
 	for n := range nodes {
 		if len(p.Locks) == locksShown || spent.reaches(searchLimit) {
-			p.Next = q.From(last)
+			p.StoppedAt, p.Next = last, q.From(last)
 			break
 		}
-		p.Searched, last = p.Searched+1, n.Path
+		last = n.Path
 		spent.add(costOf(n))
 		if n.NumChildren > 0 {
 			metered := &meteredView{View: view, limit: searchLimit}
