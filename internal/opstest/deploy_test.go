@@ -121,13 +121,13 @@ func TestStatusSaysWhatAMemberWaitsFor(t *testing.T) {
 	}
 
 	mistaken := s.configs[2]
-	mistaken.Peers = map[string]string{"a": s.addr(1), "b": s.addr(0), "c": s.addr(2)}
-	eng := open(t, mistaken)
-	awaitProblem(t, eng, "c dialed a and reached b", "Config.Peers")
-	OK(t, eng.Close())
 	mistaken.Peers = map[string]string{"a": s.addr(0), "c": s.addr(2)}
-	eng = open(t, mistaken)
+	eng := open(t, mistaken)
 	awaitProblem(t, s.engines[0], "the founders disagree")
+	OK(t, eng.Close())
+	mistaken.Peers = map[string]string{"a": s.addr(1), "b": s.addr(0), "c": s.addr(2)}
+	eng = open(t, mistaken)
+	awaitProblem(t, eng, "c dialed a and reached b", "Config.Peers")
 	OK(t, eng.Close())
 
 	s.start(2)

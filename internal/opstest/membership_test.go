@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/paddock/paddock/engine"
 	"github.com/paddock/paddock/engine/enginetest"
@@ -91,6 +92,26 @@ func TestRemoveRefusesToLoseTheQuorum(t *testing.T) {
 	Is(t, eng.Remove(ctx, "m0"), engine.ErrQuorum)
 	j.resume(t, eng)
 	held.checkAlive(t, eng)
+}
+
+// Were the live voter to go first from any shard, that would need the dead one's vote.
+func TestOverlappingRemovalsKeepEveryShardsQuorum(t *testing.T) {
+	t.Parallel()
+	c, j := newCluster(t, 3)
+	ctx, eng := Context(t), c.Engine(0)
+	for i := range 16 {
+		OK(t, eng.Mount(ctx, fmt.Sprint("/more", i)))
+	}
+	c.AwaitReady()
+	c.Crash(2)
+	c.Degrade(2*time.Millisecond, 0)
+	first := make(chan error)
+	go func() { first <- eng.Remove(ctx, "m2") }()
+	remove(t, eng, "m1")
+	if err := <-first; !errors.Is(err, engine.ErrQuorum) {
+		OK(t, err)
+	}
+	j.resume(t, eng)
 }
 
 func TestRemovedVoterStopsAndIsRefusedUntilEmptied(t *testing.T) {
