@@ -14,6 +14,9 @@ import (
 // go on. It works on any member. The copy has every write that returned before the
 // call, and shows each shard as it was at one moment; with mounts, those moments
 // differ a little. It is not encrypted.
+//
+// Neither the context nor Close can interrupt a Write to the writer, but Close does
+// not wait for one.
 func (e *Engine) Backup(ctx context.Context, to io.Writer) error {
 	return e.member.explain(ctx, e.member.node.Backup(ctx, to))
 }

@@ -7,54 +7,45 @@ import (
 	"net"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/paddock/paddock/internal/backoff"
 	"github.com/paddock/paddock/replication/internal/peer"
 )
 
-// maxStrangers is how many callers may be yet to prove themselves, so that they
-// cannot use up the host's file descriptors.
-const maxStrangers = 64
-
 // serve answers calls until the member stops.
 func (m *mesh) serve() {
 	n := m.node
-	strangers := semaphore.NewWeighted(maxStrangers)
+	var unproved strangers
 	pause := backoff.Backoff{First: 5 * time.Millisecond, Limit: time.Second}
-	for m.listener != nil && strangers.Acquire(n.ctx, 1) == nil {
+	for m.listener != nil && n.ctx.Err() == nil {
 		raw, err := m.listener.Accept()
 		if err != nil {
-			strangers.Release(1)
 			if pause.Wait(n.ctx, nil) {
 				m.noteTrouble(n.config.Listen, "paddock: cannot accept connections", err)
 			}
 			continue
 		}
 		pause.Reset()
+		proved := unproved.add(raw)
 		answering := n.crew.Go(func() {
 			conn, call, err := m.hear(raw)
-			strangers.Release(1)
+			proved()
 			if err == nil {
 				err = m.answer(conn, call)
 			}
 			// One that connects and says nothing is a health check.
-			if n.ctx.Err() == nil && err != nil && !errors.Is(err, io.EOF) {
+			if n.ctx.Err() == nil && err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, net.ErrClosed) {
 				host, _, _ := net.SplitHostPort(raw.RemoteAddr().String())
 				m.noteTrouble(host, "paddock: refused a connection", err)
 			}
 		})
 		if !answering {
+			proved()
 			_ = raw.Close()
 		}
 	}
 }
 
-// strangerTimeout ends a caller that drips its greeting.
-const strangerTimeout = 5 * time.Second
-
 func (m *mesh) hear(raw net.Conn) (*peer.Conn, greeting, error) {
-	defer time.AfterFunc(strangerTimeout, func() { _ = raw.Close() }).Stop()
 	conn, err := peer.Server(m.node.ctx, raw, m.node.config.TLS)
 	if err != nil {
 		return nil, greeting{}, err
@@ -72,6 +63,9 @@ func (m *mesh) answer(conn *peer.Conn, call greeting) error {
 	n := m.node
 	refused, reason := m.judge(call)
 	answer := n.greeting()
+	if refused == refusedStranger {
+		answer = greeting{Format: answer.Format, From: Member{Name: answer.From.Name}, Cluster: answer.Cluster}
+	}
 	answer.Refusal, answer.Reason = refused, reason
 	if n.ctx.Err() != nil {
 		return nil

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"net"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/paddock/paddock/internal/notify"
@@ -135,7 +137,7 @@ func (m *mesh) callAt(ctx context.Context, name, addr string, why purpose) (*pee
 	}
 	conn, err := peer.Client(ctx, raw, addr, n.config.TLS)
 	if err != nil {
-		return nil, greeting{}, err
+		return nil, greeting{}, noGreeting(addr, err)
 	}
 	call := n.greeting()
 	call.Purpose, call.To = why, name
@@ -145,7 +147,7 @@ func (m *mesh) callAt(ctx context.Context, name, addr string, why purpose) (*pee
 	}
 	if err != nil {
 		conn.Close()
-		return nil, greeting{}, fmt.Errorf("no greeting from %s: %w", addr, err)
+		return nil, greeting{}, noGreeting(addr, err)
 	}
 	if answer.Cluster == call.Cluster && call.Cluster != 0 {
 		n.learn(answer.Roster)
@@ -158,6 +160,13 @@ func (m *mesh) callAt(ctx context.Context, name, addr string, why purpose) (*pee
 		n.stop(fmt.Errorf("%w: %s", ErrNameInUse, answer.Reason))
 	}
 	return nil, answer, errors.New(answer.Reason)
+}
+
+func noGreeting(addr string, err error) error {
+	if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) {
+		return fmt.Errorf("%s hung up; it is closing, or only one of the two is Insecure", addr)
+	}
+	return fmt.Errorf("no greeting from %s: %w", addr, err)
 }
 
 // noteOutcome keeps what Status and the log say of a peer up to date, and stops

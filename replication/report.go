@@ -43,7 +43,7 @@ func (n *Node) reportOf(id MemberID) (_ report, live bool) {
 
 // lagOf returns how many entries a member is behind the furthest one known.
 func (n *Node) lagOf(member report) uint64 {
-	furthest := max(member.commit, member.applied)
+	furthest := max(member.commit, member.applied, n.report().commit)
 	for id := range *n.mesh.links.Load() {
 		if other, live := n.reportOf(id); live {
 			furthest = max(furthest, other.commit)
