@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/paddock/paddock/engine/internal/shard"
 	"github.com/paddock/paddock/internal/crew"
 	"github.com/paddock/paddock/replication"
@@ -27,6 +29,7 @@ type member struct {
 	crew      crew.Crew
 	counters  counters
 	updating  pathLocks
+	bulky     *semaphore.Weighted
 
 	tidied atomic.Bool // the nodes of its last run's sessions are gone from every mount
 	close  func() error
@@ -39,7 +42,7 @@ func Open(config Config) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &member{state: shard.NewState(), clockRate: resolved.Sandbox.ClockRate}
+	m := &member{state: shard.NewState(), clockRate: resolved.Sandbox.ClockRate, bulky: semaphore.NewWeighted(bulkyRoom)}
 	resolved.NewMachine = m.state.NewMachine
 	if m.node, err = replication.Open(resolved); err != nil {
 		return nil, err

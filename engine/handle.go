@@ -158,10 +158,12 @@ func (h *Handle) Namespace(ctx context.Context, path string) (*Handle, error) {
 	if err != nil {
 		return nil, err
 	}
-	if exists, _ := h.View().Exists(path); !exists && !h.readOnly {
-		if _, err := h.Create(ctx, path, nil, tree.Parents()); err != nil && !errors.Is(err, tree.ErrNodeExists) {
-			return nil, err
-		}
+	exists, err := h.Exists(ctx, path)
+	if err == nil && !exists && !h.readOnly {
+		_, err = h.Create(ctx, path, nil, tree.Parents())
+	}
+	if err != nil && !errors.Is(err, tree.ErrNodeExists) {
+		return nil, err
 	}
 	return &Handle{member: h.member, namespace: znode.Namespace(absolute), readOnly: h.readOnly}, nil
 }

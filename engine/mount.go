@@ -33,8 +33,10 @@ const MaxMounts = replication.MaxShards - 1
 // If path is a mount point already, Mount does nothing, so every instance may call
 // it as it starts. If it is an ordinary node, Mount fails with [tree.ErrNodeExists].
 func (e *Engine) Mount(ctx context.Context, path string) error {
-	if err := tree.ValidatePath(path); err != nil || path == "/" {
+	if err := tree.ValidatePath(path); err != nil {
 		return err
+	} else if path == "/" {
+		return e.Err()
 	}
 	m := e.member
 	return m.routed(ctx, func() error {

@@ -44,7 +44,27 @@ func (m *member) routed(ctx context.Context, try func() error) error {
 // commandBuffers hold a command only until it has been copied into a batch.
 var commandBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
+// Transactions with more than bulkySize of data share bulkyRoom, which they wait
+// for before they are encoded: a waiting caller should not hold a copy.
+const (
+	bulkySize = 16 << 10
+	bulkyRoom = 4 * tree.MaxTxnSize
+)
+
+func dataSize(ops []tree.Op) (size int64) {
+	for i := range ops {
+		size += int64(len(op.Op(ops[i]).Data))
+	}
+	return size
+}
+
 func (m *member) write(ctx context.Context, ops []tree.Op) (nodes []tree.Node, err error) {
+	if size := dataSize(ops); size > bulkySize && size <= tree.MaxTxnSize {
+		if err := m.bulky.Acquire(ctx, size); err != nil {
+			return nil, m.explain(ctx, err)
+		}
+		defer m.bulky.Release(size)
+	}
 	buffer := commandBuffers.Get().(*[]byte)
 	defer commandBuffers.Put(buffer)
 	if *buffer, err = shard.AppendTxn((*buffer)[:0], ops); err != nil {
