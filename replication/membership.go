@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/paddock/paddock/internal/backoff"
@@ -54,16 +55,15 @@ func (n *Node) alive(ctx context.Context, m Member) bool {
 }
 
 // lookUp returns a member as the cluster has it now.
-func (n *Node) lookUp(ctx context.Context, name string) (Member, roster, error) {
+func (n *Node) lookUp(ctx context.Context, name string) (Member, error) {
 	if err := n.Sync(ctx, Root); err != nil {
-		return Member{}, roster{}, err
+		return Member{}, err
 	}
-	members := n.roster()
-	m, known := members.named(name)
+	m, known := n.roster().named(name)
 	if !known {
-		return m, members, fmt.Errorf("%w: %q", ErrNoMember, name)
+		return m, fmt.Errorf("%w: %q", ErrNoMember, name)
 	}
-	return m, members, nil
+	return m, nil
 }
 
 // caughtUpLag is how many entries behind a member may be and still be promoted.
@@ -72,7 +72,7 @@ const caughtUpLag = 1000
 
 // Promote makes an observer a voter, and returns once it votes in every shard.
 func (n *Node) Promote(ctx context.Context, name string) error {
-	m, _, err := n.lookUp(ctx, name)
+	m, err := n.lookUp(ctx, name)
 	if err != nil {
 		return err
 	}
@@ -114,21 +114,20 @@ func (n *Node) checkCaughtUp(ctx context.Context, m Member) error {
 // Remove takes a member out of the cluster, and returns once every shard has
 // done so. The member, which may be this one, stops with ErrRemoved.
 func (n *Node) Remove(ctx context.Context, name string) error {
-	m, members, err := n.lookUp(ctx, name)
-	for err == nil && m.Role != Leaving {
-		if err := n.checkQuorumWithout(m, members); err != nil {
-			return err
+	m, err := n.lookUp(ctx, name)
+	if err != nil {
+		return err
+	}
+	for {
+		members, err := n.checkRemoval(ctx, m.ID)
+		if err != nil {
+			return n.unlessRemoved(m, err)
+		} else if now, known := members.member(m.ID); !known || now.Role == Leaving {
+			break
 		}
 		if err := n.change(ctx, change{Op: opSetRole, Member: Member{ID: m.ID, Role: Leaving}, Version: members.Version}); err != nil {
 			return n.unlessRemoved(m, err)
 		}
-		members = n.roster()
-		if now, known := members.member(m.ID); !known || now.Role == Leaving {
-			break
-		}
-	}
-	if err != nil {
-		return err
 	}
 	if err := n.await(ctx, func() bool { return n.roster().forgot(m.ID) }); err != nil {
 		return n.unlessRemoved(m, unknownOutcome(err))
@@ -146,34 +145,48 @@ func (n *Node) unlessRemoved(m Member, err error) error {
 
 // CheckRemoval returns the error with which Remove would refuse.
 func (n *Node) CheckRemoval(ctx context.Context, name string) error {
-	m, members, err := n.lookUp(ctx, name)
-	if err != nil {
-		return err
+	m, err := n.lookUp(ctx, name)
+	if err == nil {
+		_, err = n.checkRemoval(ctx, m.ID)
 	}
-	return n.checkQuorumWithout(m, members)
+	return err
 }
 
-func (n *Node) checkQuorumWithout(leaver Member, members roster) error {
+// checkRemoval returns a roster by which it is safe to remove a member. It first
+// waits for other removals, since who votes is unclear while one is under way.
+func (n *Node) checkRemoval(ctx context.Context, id MemberID) (members roster, err error) {
+	var leaver Member
+	var mayVote bool
+	err = n.await(ctx, func() bool {
+		members = n.roster()
+		leaver, _ = members.member(id)
+		mayVote = leaver.Role == Voter || leaver.Role == Candidate
+		return !mayVote || !slices.ContainsFunc(members.Members, func(m Member) bool { return m.Role == Leaving })
+	})
+	if err != nil || !mayVote {
+		return members, err
+	}
 	var staying, live int
-	for _, id := range members.voters() {
-		if id != leaver.ID {
+	for _, m := range members.Members {
+		switch _, heard := n.reportOf(m.ID); {
+		case m.ID == id:
+		case m.Role == Voter && heard:
+			staying, live = staying+1, live+1
+		case m.Role == Voter, m.Role == Candidate && !heard: // which may vote in some shards
 			staying++
-			if _, heard := n.reportOf(id); heard {
-				live++
-			}
 		}
 	}
-	if leaver.Role != Observer && live <= staying/2 {
-		return fmt.Errorf("%w: without %s, %d of %d voters would be live", ErrQuorum, leaver.Name, live, staying)
+	if live <= staying/2 {
+		return members, fmt.Errorf("%w: without %s, %d of %d voters would be live", ErrQuorum, leaver.Name, live, staying)
 	}
-	return nil
+	return members, nil
 }
 
 // MoveLeader makes a voter the leader of the root shard.
 func (n *Node) MoveLeader(ctx context.Context, name string) error {
 	root := n.replica(Root)
 	for {
-		m, _, err := n.lookUp(ctx, name)
+		m, err := n.lookUp(ctx, name)
 		if err != nil || root.lead.Load().leader == m.ID {
 			return err
 		}

@@ -112,7 +112,7 @@ func (s *steward) align(ctx context.Context, r *replica) alignment {
 		}
 		return stepped
 	}
-	for _, m := range members.Members {
+	for _, m := range s.deadFirst(members.Members) {
 		// Even one that never joined: removal bans its id, so it cannot join late.
 		if m.Role != Leaving || hasRemoved(m.ID)(group) {
 			continue
@@ -153,6 +153,19 @@ func (s *steward) align(ctx context.Context, r *replica) alignment {
 		}
 	}
 	return result
+}
+
+// deadFirst orders members so that no removal leaves the dead a larger share.
+func (s *steward) deadFirst(members []Member) []Member {
+	var dead, live []Member
+	for _, m := range members {
+		if _, heard := s.node.reportOf(m.ID); heard {
+			live = append(live, m)
+		} else {
+			dead = append(dead, m)
+		}
+	}
+	return append(dead, live...)
 }
 
 func (r *replica) membership(ctx context.Context) (group *dragonboat.Membership, err error) {
