@@ -106,6 +106,12 @@ func (s *steward) align(ctx context.Context, r *replica) alignment {
 		return waiting
 	}
 	members, shard := n.directory().Roster, uint64(r.shard.ID)
+	if self, _ := members.member(n.ID()); self.Role == Leaving {
+		if heir := r.heir(); heir != 0 {
+			r.handOver(ctx, heir)
+		}
+		return waiting
+	}
 	request := func(step func(*dragonboat.NodeHost) error) alignment {
 		if n.host.use(step) != nil {
 			return waiting
@@ -121,14 +127,9 @@ func (s *steward) align(ctx context.Context, r *replica) alignment {
 		if r.shard.ID == Root && !s.everywhere(ctx, n.Shards()[1:], hasRemoved(m.ID)) {
 			return waiting
 		}
-		if m.ID != n.ID() {
-			return request(func(nh *dragonboat.NodeHost) error {
-				return nh.SyncRequestDeleteReplica(ctx, shard, uint64(m.ID), group.ConfigChangeID)
-			})
-		} else if heir := r.heir(); heir != 0 {
-			r.handOver(ctx, heir)
-		}
-		return waiting
+		return request(func(nh *dragonboat.NodeHost) error {
+			return nh.SyncRequestDeleteReplica(ctx, shard, uint64(m.ID), group.ConfigChangeID)
+		})
 	}
 	result := aligned
 	for _, m := range members.Members {

@@ -2,6 +2,7 @@ package replication
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -35,21 +36,32 @@ func (r *replica) setOffer(state *store.Frozen) {
 
 func (*transfer) Close() {}
 
+// SendChunk reports no failure, as the transport reports none. Raft finds that the
+// peer still lags, and sends another snapshot.
 func (t *transfer) SendChunk(chunk pb.Chunk) error {
 	chunk.Data = bytes.Clone(chunk.Data)
 	if t.chunks = append(t.chunks, chunk); !chunk.IsLastChunk() {
 		return nil
 	}
 	// On the replica's crew, so that the store outlives the frozen state.
-	r, sent := t.node.replica(ShardID(chunk.ShardID)), make(chan error)
-	if r == nil || !r.crew.Go(func() { sent <- t.send(r) }) {
-		return ErrNoShard
+	r, done := t.node.replica(ShardID(chunk.ShardID)), make(chan struct{})
+	if r != nil && r.crew.Go(func() { defer close(done); t.sendOrMoveOn(r) }) {
+		<-done
 	}
-	err := <-sent
-	if err != nil && r.ctx.Err() == nil {
-		t.node.log.Warn("paddock: could not send a snapshot", "to", t.to, "shard", r.shard.ID, "error", err)
+	return nil
+}
+
+func (t *transfer) sendOrMoveOn(r *replica) {
+	err := t.send(r)
+	if err == nil || r.ctx.Err() != nil {
+		return
 	}
-	return err
+	t.node.log.Warn("paddock: could not send a snapshot", "to", t.node.NameOf(t.to), "shard", r.shard.ID, "error", err)
+	// A peer takes no second snapshot at one index, even if its Raft ignored the
+	// first. On an idle shard, only an entry makes the next one differ.
+	ctx, cancel := context.WithTimeout(r.ctx, stepTimeout)
+	defer cancel()
+	_, _ = r.proposer.propose(ctx, proposal{kind: withdrawnCommand, urgent: true})
 }
 
 func (t *transfer) send(r *replica) error {

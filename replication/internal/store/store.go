@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/cockroachdb/pebble"
 
@@ -78,8 +79,8 @@ func (s *Store) open(dir string, fresh bool) (err error) {
 		L0CompactionThreshold:       8,
 		L0StopWritesThreshold:       1000, // a stalled log would cost the leadership
 		Levels: []pebble.LevelOptions{
-			{Compression: pebble.NoCompression, BlockSize: 32 << 10, TargetFileSize: 8 << 20},
-			{Compression: pebble.SnappyCompression, BlockSize: 32 << 10, TargetFileSize: 8 << 20},
+			{Compression: pebble.NoCompression, BlockSize: blockSize(), TargetFileSize: 8 << 20},
+			{Compression: pebble.SnappyCompression, BlockSize: blockSize(), TargetFileSize: 8 << 20},
 		},
 		EventListener: pebble.EventListener{BackgroundError: func(err error) { s.check(err) }},
 	})
@@ -90,6 +91,16 @@ func (s *Store) open(dir string, fresh bool) (err error) {
 		return err
 	}
 	return s.openSyncCount(countFile, witnessed)
+}
+
+// blockSize makes each table one block under testing/synctest, whose clock alone
+// has no monotonic reading. Pebble ends a block through a channel from a global
+// pool, and it is fatal to use one that was made in another bubble.
+func blockSize() int {
+	if now := time.Now(); now == now.Round(0) { //nolint:staticcheck // Equal would ignore that reading
+		return 1 << 30
+	}
+	return 32 << 10
 }
 
 // loadShards finds the shards by their Raft state, which each has from its
