@@ -89,14 +89,3 @@ func (e *Engine) Done() <-chan struct{} { return e.member.node.Context().Done() 
 // Err returns nil while the member runs. Afterwards it returns what all calls
 // do: [ErrClosed], or the failure, such as [ErrDiskFailed] or [ErrRemoved].
 func (e *Engine) Err() error { return e.member.node.Err() }
-
-// explain adds to the error of a call that ran out of time why the member was
-// not able to serve it.
-func (m *member) explain(ctx context.Context, err error) error {
-	if err != nil && ctx.Err() != nil && m.node.Err() == nil {
-		if problem := m.node.Problem(); problem != "" {
-			return fmt.Errorf("%w (%s)", err, problem)
-		}
-	}
-	return err
-}

@@ -39,20 +39,28 @@ func (e *Engine) Mount(ctx context.Context, path string) error {
 		return e.Err()
 	}
 	m := e.member
-	return m.routed(ctx, func() error {
+	var begun bool // once it is, the janitor would finish it
+	err := m.routed(ctx, func() error {
 		node, s, reserved, err := m.findMount(ctx, path)
 		switch {
 		case err != nil:
 			return err
 		case reserved:
+			begun = true
 			return m.advance(ctx, s)
 		case node.Path != "" && !node.MountPoint:
 			return &tree.OpError{Path: path, Err: tree.ErrNodeExists}
 		case len(m.node.Shards()) >= replication.MaxShards:
 			return &tree.OpError{Path: path, Err: fmt.Errorf("%w: there are %d mounts already", tree.ErrTooLarge, MaxMounts)}
 		}
-		return again(m.node.ReserveShard(ctx, path))
+		err = m.node.ReserveShard(ctx, path)
+		begun = begun || err == nil
+		return again(err)
 	})
+	if _, refused := errors.AsType[*tree.OpError](err); err != nil && begun && !refused {
+		return replication.UnknownOutcome(err)
+	}
+	return err
 }
 
 // again has routed go round once more after a step that succeeded.
@@ -98,7 +106,7 @@ func (e *Engine) Unmount(ctx context.Context, path string) error {
 		return err
 	}
 	if err := m.advance(ctx, sealed); !moved(err) {
-		return fmt.Errorf("%w: %w", ErrUnknownOutcome, err)
+		return m.explain(ctx, replication.UnknownOutcome(err))
 	}
 	return nil
 }

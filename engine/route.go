@@ -36,7 +36,7 @@ func (m *member) routed(ctx context.Context, try func() error) error {
 			return m.explain(ctx, err)
 		}
 		if !pause.Wait(ctx, nil) {
-			return ctx.Err()
+			return m.explain(ctx, ctx.Err())
 		}
 	}
 }

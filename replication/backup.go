@@ -25,11 +25,8 @@ func (n *Node) Backup(ctx context.Context, to io.Writer) error {
 	// writer. The pipe lets Close part them if that writer is stuck.
 	reader, writer := io.Pipe()
 	defer reader.Close()
-	fail := func(ctx context.Context) func() bool {
-		return context.AfterFunc(ctx, func() { writer.CloseWithError(contextError(ctx)) })
-	}
-	defer fail(ctx)()
-	defer fail(n.ctx)()
+	defer context.AfterFunc(ctx, func() { writer.CloseWithError(ctx.Err()) })()
+	defer context.AfterFunc(n.ctx, func() { writer.CloseWithError(n.Err()) })()
 	if !n.crew.Go(func() { writer.CloseWithError(n.writeBackup(ctx, writer)) }) {
 		return n.Err()
 	}

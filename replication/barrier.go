@@ -37,7 +37,7 @@ func (b *barrier) wait(ctx context.Context) error {
 	case b.replica.ctx.Err() != nil:
 		return b.replica.err()
 	case ctx.Err() != nil:
-		return contextError(ctx)
+		return ctx.Err()
 	case b.passed.Load() && len(b.replica.node.directory().Roster.Members) == 1:
 		return nil // nobody else can have seen what this member has not
 	}
@@ -49,7 +49,7 @@ func (b *barrier) wait(ctx context.Context) error {
 	case <-joined.done:
 		return joined.err
 	case <-ctx.Done():
-		return contextError(ctx)
+		return ctx.Err()
 	}
 }
 

@@ -28,4 +28,10 @@ var (
 	errNewerFormat = errors.New("it was written by a newer version of Paddock; upgrade this member")
 )
 
-func unknownOutcome(cause error) error { return fmt.Errorf("%w: %w", ErrUnknownOutcome, cause) }
+// UnknownOutcome marks an error as having come after something was proposed.
+func UnknownOutcome(cause error) error {
+	if errors.Is(cause, ErrUnknownOutcome) {
+		return cause
+	}
+	return fmt.Errorf("%w: %w", ErrUnknownOutcome, cause)
+}

@@ -89,7 +89,7 @@ func (n *Node) Promote(ctx context.Context, name string) error {
 		return m.Role != Candidate
 	})
 	if err != nil {
-		return unknownOutcome(err)
+		return UnknownOutcome(err)
 	} else if m.Role != Voter {
 		return fmt.Errorf("%w: %q has been removed", ErrNoMember, name)
 	}
@@ -130,7 +130,7 @@ func (n *Node) Remove(ctx context.Context, name string) error {
 		}
 	}
 	if err := n.await(ctx, func() bool { return n.roster().forgot(m.ID) }); err != nil {
-		return n.unlessRemoved(m, unknownOutcome(err))
+		return n.unlessRemoved(m, UnknownOutcome(err))
 	}
 	return nil
 }

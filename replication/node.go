@@ -214,18 +214,9 @@ func (n *Node) await(ctx context.Context, ready func() bool) error {
 		select {
 		case <-changed:
 		case <-ctx.Done():
-			return contextError(ctx)
+			return ctx.Err()
 		case <-n.ctx.Done():
 			return n.Err()
 		}
 	}
-}
-
-// contextError matches both an ended context's error and its cause.
-func contextError(ctx context.Context) error {
-	err, cause := ctx.Err(), context.Cause(ctx)
-	if errors.Is(cause, err) {
-		return cause
-	}
-	return fmt.Errorf("%w: %w", err, cause)
 }

@@ -78,7 +78,7 @@ func (p *proposer) propose(ctx context.Context, call proposal) ([]byte, error) {
 		weight = min(int64(len(call.command))+commandOverhead, queueSize)
 	}
 	if ctx.Err() != nil || weight > 0 && p.room.Acquire(ctx, weight) != nil {
-		return nil, contextError(ctx)
+		return nil, ctx.Err()
 	}
 
 	p.mu.Lock()
@@ -100,9 +100,9 @@ func (p *proposer) propose(ctx context.Context, call proposal) ([]byte, error) {
 	case <-b.done:
 	case <-ctx.Done():
 		if p.withdraw(b, offset) {
-			return nil, contextError(ctx)
+			return nil, ctx.Err()
 		}
-		return nil, unknownOutcome(contextError(ctx))
+		return nil, UnknownOutcome(ctx.Err())
 	}
 	if b.err != nil {
 		return nil, b.err
@@ -266,7 +266,7 @@ func (p *proposer) busy() bool {
 func (p *proposer) abandon() {
 	proposed := p.replica.err()
 	if !errors.Is(proposed, ErrNoShard) || !p.replica.machine.sealed() {
-		proposed = unknownOutcome(proposed)
+		proposed = UnknownOutcome(proposed)
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
