@@ -160,39 +160,51 @@ func (c trio) awaitSettled(path string) (mounted bool) {
 	return mounted
 }
 
-func TestMountAndUnmountFinishWithoutTheirCaller(t *testing.T) {
-	// The caller is stopped as soon as it has seen so many of the steps commit.
-	for steps := range uint64(3) {
+// interrupt cancels a call, or crashes its member, once that member has applied
+// the given number of entries, and returns the call's error.
+func (c trio) interrupt(caller int, entries uint64, crash bool, call func(context.Context, *engine.Engine) error) error {
+	c.AwaitReady()
+	eng := c.Engine(caller)
+	applied := func() (sum uint64) {
+		for _, shard := range eng.Status().Shards {
+			sum += shard.Applied
+		}
+		return sum
+	}
+	c.Degrade(5*time.Millisecond, 0)
+	defer c.Heal()
+	ctx, cancel := context.WithCancel(testkit.Context(c.t))
+	until := applied() + entries
+	wait := background(c.t, func() error { defer cancel(); return call(ctx, eng) })
+	for ctx.Err() == nil && applied() < until {
+		time.Sleep(100 * time.Microsecond)
+	}
+	if crash {
+		c.Crash(caller)
+		defer c.Restart(caller)
+	}
+	cancel()
+	return wait()
+}
+
+func TestMountAndUnmountAreNeverLeftHalfDone(t *testing.T) {
+	for step := range 4 {
 		for _, crash := range []bool{false, true} {
-			t.Run(fmt.Sprintf("steps=%d,crash=%v", steps, crash), func(t *testing.T) {
+			t.Run(fmt.Sprintf("step=%d,crash=%v", step, crash), func(t *testing.T) {
 				c := newTrio(t)
-				interrupt := func(call func(*engine.Engine, context.Context, string) error) {
-					caller := (c.Leader() + int(steps)) % 3
-					eng := c.Engine(caller)
-					c.AwaitReady()
-					c.Degrade(5*time.Millisecond, 0)
-					start := eng.Status().Shards[0].Applied
-					ctx, cancel := context.WithCancel(t.Context())
-					defer cancel()
-					var returned atomic.Bool
-					wait := background(t, func() error { defer returned.Store(true); return call(eng, ctx, "/m") })
-					for !returned.Load() && eng.Status().Shards[0].Applied <= start+steps {
-						time.Sleep(100 * time.Microsecond)
-					}
-					if crash {
-						c.Crash(caller)
-						defer c.Restart(caller)
-					}
-					cancel()
-					_ = wait()
-					c.Heal()
+				// done interrupts a call, and holds its error against what came of it.
+				done := func(mounting bool, call func(context.Context, *engine.Engine) error) bool {
+					err := c.interrupt((c.Leader()+step)%3, uint64(step), crash, call)
+					done := c.awaitSettled("/m") == mounting
+					require(t, errors.Is(err, engine.ErrUnknownOutcome) || done == (err == nil), "done is %v after: %v", done, err)
+					return done
 				}
-				interrupt((*engine.Engine).Mount)
-				require(t, c.awaitSettled("/m"), "the mount was given up")
+				if !done(true, func(ctx context.Context, eng *engine.Engine) error { return eng.Mount(ctx, "/m") }) {
+					c.mount("/m")
+				}
 				token := c.on(0).create("/m/x").Created
 				c.on(1).remove("/m/x")
-				interrupt((*engine.Engine).Unmount)
-				testkit.Eventually(t, "the mount is gone", func() bool { return !c.awaitSettled("/m") })
+				done(false, func(ctx context.Context, eng *engine.Engine) error { return eng.Unmount(ctx, "/m") })
 				require(t, c.on(2).put("/m/x", "").Created > token, "the revision fell")
 			})
 		}

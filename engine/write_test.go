@@ -146,6 +146,35 @@ func TestWriteThatTimesOutOnASlowDiskIsUnknownAndAppliedOnce(t *testing.T) {
 	equal(t, u.children("/jobs"), []string{"0000000000"})
 }
 
+// An errgroup cancels its context with the failure of some other call.
+func TestContextsCauseIsNotMistakenForTheCallsOwnFailure(t *testing.T) {
+	t.Parallel()
+	c := enginetest.NewCluster(t, 1)
+	u := use(t, c.Engine(0)).within("/app")
+	foreign := u.try(tree.Create("/", nil))
+	testkit.Is(t, foreign, tree.ErrNodeExists)
+
+	ctx, cancel := context.WithCancelCause(u.ctx)
+	calls := 0
+	_, err := u.Update(ctx, "/count", func([]byte, bool) ([]byte, error) {
+		calls++
+		require(t, calls == 1, "Update goes round again with a dead context")
+		cancel(foreign)
+		return nil, nil
+	})
+	definite(t, err, context.Canceled)
+
+	defer c.StallDisk(0)()
+	testkit.Eventually(t, "a write is proposed", func() bool {
+		ctx, cancel := context.WithTimeoutCause(u.ctx, 100*time.Millisecond, foreign)
+		defer cancel()
+		_, err := u.Create(ctx, "/new", nil)
+		testkit.Is(t, err, context.DeadlineExceeded)
+		require(t, !errors.Is(err, tree.ErrNodeExists), "the error says that the node exists: %v", err)
+		return errors.Is(err, engine.ErrUnknownOutcome)
+	})
+}
+
 func TestReadsSeeWritesOfOtherMembersAndNeverAnswerFromAMinority(t *testing.T) {
 	c := newTrio(t)
 	c.Degrade(2*time.Millisecond, 0)
@@ -232,8 +261,13 @@ func TestWritesWithoutAQuorumDoNotPileUp(t *testing.T) {
 	grown := liveHeap() - before
 	require(t, grown < 48<<20, "%d MiB of abandoned writes grew the heap by %d MiB", callers*rounds, grown>>20)
 
+	const patient = 160
+	wait := launch(t, patient, func(int) error { return errOf(u.Put(u.ctx, "/x", data)) })
+	testkit.Is(t, errOf(u.Put(briefly(t), "/x", data)), context.DeadlineExceeded)
+	grown = liveHeap() - before
 	c.Restart(follower)
-	together(t, 2*callers, func(int) error { return errOf(u.Put(u.ctx, "/x", data)) }) // the room has come back
+	wait()
+	require(t, grown < 120<<20, "%d MiB of waiting writes grew the heap by %d MiB", patient, grown>>20)
 }
 
 func TestFailedTransactionLeavesNoTrace(t *testing.T) {

@@ -130,6 +130,30 @@ func TestUpdateCountsEveryCallThroughLeaderLoss(t *testing.T) {
 	equal(t, string(c.on(0).get("/stats/count").Data), fmt.Sprint(len(all)))
 }
 
+func TestUpdateOnAFollowerIsNotStarvedByTheLeader(t *testing.T) {
+	c := newTrio(t)
+	leader, follower, _ := c.roles()
+	c.Degrade(time.Millisecond, 0)
+	var stop atomic.Bool
+	busy, u := c.on(leader), c.on(follower)
+	defer launch(t, 4, func(int) (err error) {
+		for err == nil && !stop.Load() {
+			_, err = busy.Update(busy.ctx, "/count", increment)
+		}
+		return err
+	})()
+	defer stop.Store(true)
+	const updates = 10
+	attempts := 0
+	for range updates {
+		testkit.Must(u.Update(u.ctx, "/count", func(data []byte, exists bool) ([]byte, error) {
+			attempts++
+			require(t, attempts < 100*updates, "the follower keeps losing")
+			return increment(data, exists)
+		}))(t)
+	}
+}
+
 func TestUpdateIsNotFooledByANamesakeOrAStaleView(t *testing.T) {
 	c := newTrio(t)
 	leader, follower, _ := c.roles()
