@@ -134,11 +134,11 @@ func (b *bench) measureAfresh(ctx context.Context, s system, voters int, id stri
 func (b *bench) record(id, column string, figures []load.Figure, err error) {
 	if err != nil {
 		b.failures = append(b.failures, fmt.Errorf("%s on %s: %w", id, column, err))
-		b.progress("%-24s %-12s FAILED: %v", id, column, err)
+		b.progress("%-22s %-16s FAILED: %v", id, column, err)
 		return
 	}
 	for _, figure := range figures {
 		b.table.add(column, figure)
-		b.progress("%-24s %-12s %-26s %s", id, column, describe(figure), figure.Name)
+		b.progress("%-22s %-16s %-26s %s", id, column, describe(figure), figure.Name)
 	}
 }

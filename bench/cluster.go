@@ -7,10 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	mathrand "math/rand/v2"
 	"net"
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -26,6 +28,8 @@ type cluster struct {
 	setup   load.Setup // what its members have in common
 	members []*member  // the voters, then any observer
 	paths   int
+
+	connections map[string]int // by job, for ZooKeeper
 }
 
 // A member is a server, and the agent that puts load on it. They are one process
@@ -35,8 +39,7 @@ type member struct {
 	server, agent *process
 }
 
-// start starts so many voters, and returns when they serve. Close it even if
-// that fails.
+// start boots so many voters, and returns when they serve.
 func (c *cluster) start(ctx context.Context, voters int) error {
 	addrs, err := freeAddrs(3 * voters)
 	if err != nil {
@@ -236,16 +239,23 @@ func (c *cluster) diskUse() (bytes float64) {
 	return bytes / float64(len(c.members))
 }
 
-// freeAddrs returns n different loopback addresses that were free just now.
+// freeAddrs returns n different loopback addresses that were free just now. They
+// are below the ports that the kernel gives to outgoing connections, one of which
+// could otherwise take a member's port while that is down.
 func freeAddrs(n int) ([]string, error) {
+	const lowest, count = 20_000, 12_000
 	var addrs []string
-	for range n {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
+	for _, offset := range mathrand.Perm(count) {
+		listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", lowest+offset))
+		if errors.Is(err, syscall.EADDRINUSE) {
+			continue
+		} else if err != nil {
 			return nil, err
 		}
 		defer listener.Close()
-		addrs = append(addrs, listener.Addr().String())
+		if addrs = append(addrs, listener.Addr().String()); len(addrs) == n {
+			return addrs, nil
+		}
 	}
-	return addrs, nil
+	return nil, errors.New("no free port on loopback")
 }

@@ -89,7 +89,7 @@ func (b *bench) warmUp(ctx context.Context, c *cluster, observer bool) error {
 	if err := c.fill(ctx, usualKeys); err != nil {
 		return err
 	}
-	rounds := map[system]int{etcd: 1, zookeeper: 6}[c.system]
+	rounds := map[system]int{etcd: 1, zookeeper: 4}[c.system]
 	for range rounds {
 		for _, request := range []load.Request{writes, reads, locks, handOvers} {
 			request.Path, request.Duration = c.newPath(), b.duration
@@ -98,6 +98,32 @@ func (b *bench) warmUp(ctx context.Context, c *cluster, observer bool) error {
 			}
 		}
 	}
-	c.settle(ctx)
+	defer c.settle(ctx)
+	if c.system == zookeeper {
+		return b.chooseConnections(ctx, c)
+	}
+	return nil
+}
+
+// chooseConnections finds how many connections serve each kind of load best. Few
+// make larger batches, and many keep more of the server's threads busy.
+func (b *bench) chooseConnections(ctx context.Context, c *cluster) error {
+	c.connections = make(map[string]int)
+	for _, request := range []load.Request{writes, reads, localReads, fanOut} {
+		var best int
+		var fastest float64
+		for _, n := range []int{16, 4, 1} {
+			c.connections[request.Job] = n
+			figures, err := b.timed("", request, rate, onLeader)(ctx, c)
+			if err != nil {
+				return err
+			}
+			if figures[0].Value > fastest {
+				best, fastest = n, figures[0].Value
+			}
+		}
+		c.connections[request.Job] = best
+	}
+	b.progress("%s's connections: %v", c.system, c.connections)
 	return nil
 }

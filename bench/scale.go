@@ -33,7 +33,7 @@ func (b *bench) trials() []trial {
 		{"idle", "Idle", 0, b.idle},
 	}
 	for _, shards := range []int{1, 4, 16, 64} {
-		trials = append(trials, trial{fmt.Sprint("shards-", shards), fmt.Sprint("Shards: ", shards), 0, b.shards(shards)})
+		trials = append(trials, trial{fmt.Sprint("shards-", shards), fmt.Sprintf("A %d-shard tree", shards), 0, b.shards(shards)})
 	}
 	const flood = "Beside a flood of 100 KiB writes"
 	return append(trials,

@@ -91,7 +91,7 @@ func (b *bench) timed(name string, request load.Request, summarize summary, plac
 		if err != nil {
 			return nil, err
 		}
-		request.Path, request.Duration = c.newPath(), b.duration
+		request.Path, request.Duration, request.Connections = c.newPath(), b.duration, c.connections[request.Job]
 		tally, err := share(ctx, place.pick(c, roles), request)
 		return []load.Figure{summarize(tally, name)}, err
 	}

@@ -64,7 +64,7 @@ func port(addr string) string {
 	return port
 }
 
-// spawnZooKeeper starts a server with the heap limit of ZooKeeper's own start-up
+// spawnZooKeeper starts a server with the heap limit of upstream's start-up
 // script. Without one, the JVM would size its heap by the machine's memory.
 func spawnZooKeeper(setup load.Setup) (*process, error) {
 	return spawn(setup.Dir, "server", "java", "-Xmx1000m",

@@ -30,6 +30,7 @@ func drive(ctx context.Context, r Request, stride int, ops []Op) (Tally, error) 
 	var phase atomic.Int32
 	var done atomic.Int64
 	var measured atomic.Bool
+	var warm atomic.Int64 // callers that have had a turn
 	tally := NewTally()
 	group, ctx := errgroup.WithContext(ctx)
 	for _, op := range ops {
@@ -38,6 +39,10 @@ func drive(ctx context.Context, r Request, stride int, ops []Op) (Tally, error) 
 			// would be a lock that all of them contend for.
 			ctx, cancel := context.WithCancel(ctx)
 			defer cancel()
+			if err := op(ctx); err != nil {
+				return err
+			}
+			warm.Add(1)
 			count := int64(0)
 			defer func() { done.Add(count) }()
 			for phase.Load() != over {
@@ -73,15 +78,22 @@ func drive(ctx context.Context, r Request, stride int, ops []Op) (Tally, error) 
 		})
 	}
 
+	await := func(condition func() bool) {
+		for !condition() {
+			if !Sleep(ctx, time.Millisecond) {
+				return
+			}
+		}
+	}
 	if r.From.IsZero() {
+		await(func() bool { return warm.Load() == int64(len(ops)) })
 		r.From = time.Now().Add(r.Duration / 4)
 	}
 	Sleep(ctx, time.Until(r.From))
 	began := time.Now()
 	phase.Store(measuring)
 	Sleep(ctx, r.Duration)
-	for !measured.Load() && Sleep(ctx, time.Millisecond) { //nolint:revive // a turn may be longer than the window
-	}
+	await(measured.Load) // a turn may be longer than the window
 	phase.Store(over)
 	elapsed := time.Since(began)
 	err := group.Wait()

@@ -25,6 +25,8 @@ type Request struct {
 	Keys Keys
 	N    int // how many of whatever the job is about
 
+	Connections int // for a system that has clients, how many to spread calls over
+
 	// Callers is the number on all members together. If Parts members share
 	// them, this one runs those whose number is Part, modulo Parts.
 	Callers, Part, Parts int

@@ -28,9 +28,6 @@ func Write(ctx context.Context, s System, r Request) (Result, error) {
 		return Result{}, err
 	}
 	return Result{Tally: tally}, Each(ctx, len(last), len(last), func(ctx context.Context, c int) error {
-		if last[c].Key == "" {
-			return nil
-		}
 		got, err := s.Get(ctx, last[c].Key)
 		if err == nil && !bytes.Equal(got, last[c].Value) {
 			return fmt.Errorf("%s does not hold its last write", last[c].Key)

@@ -1,8 +1,8 @@
 // Command zookeeper is the benchmark's client of one ZooKeeper server. Its memory
 // is not counted. It uses ZooKeeper at its best:
 //
-//   - Calls are pipelined over a few connections. The server writes to each from
-//     one thread at a time, and more connections only make its batches smaller.
+//   - Calls are pipelined over as many connections as the driver, by trying, has
+//     found fastest for the job.
 //   - A linearizable read is a sync and then a get, on one connection: a get
 //     alone is a local read.
 //   - Watchers share those connections, so the server sends one event to each.
@@ -27,30 +27,41 @@ import (
 	"github.com/paddock/paddock/bench/internal/load"
 )
 
-const (
-	connections    = 4
-	sessionTimeout = 30 * time.Second
-)
+const sessionTimeout = 30 * time.Second
 
 var anyone = zk.WorldACL(zk.PermAll)
 
-func main() { load.Main(open, load.Jobs[*system]()) }
+func main() {
+	jobs := load.Jobs[*system]()
+	for name, job := range jobs {
+		jobs[name] = func(ctx context.Context, s *system, r load.Request) (load.Result, error) {
+			if err := s.resize(max(r.Connections, 1)); err != nil {
+				return load.Result{}, err
+			}
+			return job(ctx, s, r)
+		}
+	}
+	load.Main(func(setup load.Setup) (*system, error) { return &system{addr: setup.Addr}, nil }, jobs)
+}
 
 type system struct {
 	addr string
 	pool []*zk.Conn
 }
 
-func open(setup load.Setup) (*system, error) {
-	s := &system{addr: setup.Addr}
-	for range connections {
+func (s *system) resize(connections int) error {
+	for len(s.pool) < connections {
 		conn, err := s.connect()
 		if err != nil {
-			return nil, err
+			return err
 		}
 		s.pool = append(s.pool, conn)
 	}
-	return s, nil
+	for _, conn := range s.pool[connections:] {
+		conn.Close()
+	}
+	s.pool = s.pool[:connections]
+	return nil
 }
 
 func (s *system) connect() (*zk.Conn, error) {
@@ -78,20 +89,13 @@ func (r *redialler) Next() (addr string, ranOut bool) {
 
 func (s *system) conn() *zk.Conn { return s.pool[rand.IntN(len(s.pool))] }
 
-func (s *system) Close() error {
-	for _, conn := range s.pool {
-		conn.Close()
-	}
-	return nil
-}
+func (s *system) Close() error { return s.resize(0) }
 
 var zxidLine = regexp.MustCompile(`Zxid: 0x([0-9a-f]+)`)
 
 func (s *system) Status(context.Context) (load.Status, error) {
-	for _, conn := range s.pool {
-		if conn.State() != zk.StateHasSession {
-			return load.Status{}, nil
-		}
+	if s.conn().State() != zk.StateHasSession {
+		return load.Status{}, nil
 	}
 	conn, err := net.Dial("tcp", s.addr)
 	if err != nil {
