@@ -29,7 +29,7 @@ func NewDoubleBarrier(s *session.Session, path string, n int) *DoubleBarrier {
 // round is running joins it. Enter fails as [Semaphore.Acquire] does.
 func (b *DoubleBarrier) Enter(ctx context.Context) (*Participant, error) {
 	q := b.round
-	if err := errors.Join(tree.ValidatePath(b.path), checkSize(b.path, b.kind)); err != nil {
+	if err := checkSize(b.path, b.kind); err != nil {
 		return nil, err
 	}
 	nodes, err := q.join(ctx, b.kind, nil, tree.Check(q.path, tree.AnyVersion))

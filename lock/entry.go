@@ -164,8 +164,11 @@ func front(view tree.View, path string) (tree.Node, kind) {
 	return tree.Node{}, kind{}
 }
 
+// child joins a path and a name. An invalid path never yields a valid one.
 func child(path, name string) string {
-	if path == "/" {
+	if path == "" {
+		return path
+	} else if path == "/" {
 		return path + name
 	}
 	return path + "/" + name

@@ -64,7 +64,8 @@ func (g *Grant) watchEntry() {
 		return
 	}
 	g.session.Go(func() {
-		g.cancel(await(g.ctx, g.session, g.entry, func(tree.View) (cue, error) { return cue{bell: g.ended}, nil }))
+		forever := func(tree.View) (cue, error) { return cue{bell: g.ended}, nil }
+		g.cancel(await(g.ctx, g.session, g.entry, forever))
 	})
 }
 

@@ -17,6 +17,7 @@ import (
 type party struct {
 	mu      sync.Mutex
 	run     run
+	tally   tally
 	waiters []*contender // for permits, in order of arrival in the queue
 }
 
@@ -74,6 +75,12 @@ func (p *party) skipRun(view tree.View, c *contender, node tree.Node) uint64 {
 	}
 	p.run = walked
 	return walked.start
+}
+
+func (p *party) hasRoom(c *contender) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.tally.hasRoom(c)
 }
 
 // place needs p.mu.

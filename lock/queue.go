@@ -148,17 +148,8 @@ func (q queue) agree(view tree.View, k kind) error {
 
 // hasRoom reports whether fewer entries are ahead than the semaphore has permits.
 func (c *contender) hasRoom(view tree.View) bool {
-	if parent, _ := view.Get(c.path); parent.NumChildren <= c.kind.size {
-		return true
-	}
-	ahead := 0
-	for node := range entries(view, c.path) {
-		if node.Number == c.number || !c.kind.admits(ahead) {
-			break
-		}
-		ahead++
-	}
-	return c.kind.admits(ahead)
+	parent, _ := view.Get(c.path)
+	return parent.NumChildren <= c.kind.size || c.ownParty().hasRoom(c)
 }
 
 // lastRival returns the nearest numbered entry ahead that cannot hold together

@@ -9,9 +9,6 @@ import (
 
 // A Semaphore admits up to a number of holders, in order of arrival, whichever of
 // them releases first. It is safe for concurrent use.
-//
-// Once every permit is taken, a call counts the holders. So its cost grows with
-// the semaphore's size, though not with the number of waiters.
 type Semaphore struct {
 	queue queue
 	kind  kind

@@ -130,10 +130,18 @@ func (y *sentry) drain(ctx context.Context) (matters bool, err error) {
 			return false, err
 		}
 		matters = matters || event.Type == watch.Deleted || !y.subject.deletions
-		select {
-		case <-y.ready():
-		default:
+		if !pending(y.watcher) {
 			return matters, nil
 		}
+	}
+}
+
+// pending reports whether Next would return without waiting.
+func pending(w *watch.Watcher) bool {
+	select {
+	case <-w.Ready():
+		return true
+	default:
+		return false
 	}
 }

@@ -17,7 +17,8 @@ import (
 // order, and a new task wakes only the first.
 //
 // The queue keeps its tasks in children of its path, all in one shard, and is safe
-// for concurrent use. Every member holds every task in memory.
+// for concurrent use. Every member holds every task in memory. Its path stays when
+// it is empty.
 type WorkQueue struct {
 	session *session.Session
 	path    string
@@ -59,9 +60,6 @@ func key(n uint64) string { return fmt.Sprintf("%0*x", keyWidth, n) }
 
 // Put adds a task. It outlives the session, and fails as any write does.
 func (w *WorkQueue) Put(ctx context.Context, data []byte, opts ...TaskOption) error {
-	if err := tree.ValidatePath(w.path); err != nil {
-		return err
-	}
 	_, err := w.session.Store().Multi(ctx, w.PutOp(data, opts...))
 	return err
 }
@@ -101,9 +99,6 @@ func count(view tree.View, dir string) int {
 // Take waits for a task and claims it. It fails as [Mutex.Lock] does, and then has
 // claimed none. The context bounds the wait only, and not the claim.
 func (w *WorkQueue) Take(ctx context.Context) (*Task, error) {
-	if err := tree.ValidatePath(w.path); err != nil {
-		return nil, err
-	}
 	turn, err := w.workers.acquire(ctx, writer, nil)
 	if err != nil {
 		return nil, err
