@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/paddock/paddock/engine/internal/shard"
 	"github.com/paddock/paddock/internal/hub"
 	"github.com/paddock/paddock/internal/znode"
 	"github.com/paddock/paddock/tree"
@@ -62,6 +63,10 @@ func only(nodes []tree.Node, err error) (tree.Node, error) {
 // fails, the error is a [*tree.OpError] that says which. They must all be in one
 // shard.
 func (h *Handle) Multi(ctx context.Context, ops ...tree.Op) ([]tree.Node, error) {
+	return h.write(ctx, shard.AppendTxn, ops)
+}
+
+func (h *Handle) write(ctx context.Context, encode encoder, ops []tree.Op) ([]tree.Node, error) {
 	if h.readOnly {
 		return nil, ErrReadOnly
 	}
@@ -69,7 +74,7 @@ func (h *Handle) Multi(ctx context.Context, ops ...tree.Op) ([]tree.Node, error)
 	if err != nil {
 		return nil, err
 	}
-	nodes, err := h.member.write(ctx, ops)
+	nodes, err := h.member.write(ctx, encode, ops)
 	if h.namespace != "" {
 		for i := range nodes {
 			nodes[i] = h.namespace.Node(nodes[i])

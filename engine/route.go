@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/paddock/paddock/engine/internal/shard"
 	"github.com/paddock/paddock/internal/backoff"
 	"github.com/paddock/paddock/internal/op"
 	"github.com/paddock/paddock/internal/znode"
@@ -58,7 +57,10 @@ func dataSize(ops []tree.Op) (size int64) {
 	return size
 }
 
-func (m *member) write(ctx context.Context, ops []tree.Op) (nodes []tree.Node, err error) {
+// An encoder appends the command for a transaction.
+type encoder func(dst []byte, ops []tree.Op) ([]byte, error)
+
+func (m *member) write(ctx context.Context, encode encoder, ops []tree.Op) (nodes []tree.Node, err error) {
 	if size := dataSize(ops); size > bulkySize && size <= tree.MaxTxnSize {
 		if err := m.bulky.Acquire(ctx, size); err != nil {
 			return nil, m.explain(ctx, err)
@@ -67,7 +69,7 @@ func (m *member) write(ctx context.Context, ops []tree.Op) (nodes []tree.Node, e
 	}
 	buffer := commandBuffers.Get().(*[]byte)
 	defer commandBuffers.Put(buffer)
-	if *buffer, err = shard.AppendTxn((*buffer)[:0], ops); err != nil {
+	if *buffer, err = encode((*buffer)[:0], ops); err != nil {
 		return nil, err
 	}
 	start := time.Now()

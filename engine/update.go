@@ -5,6 +5,7 @@ import (
 	"errors"
 	"sync"
 
+	"github.com/paddock/paddock/engine/internal/shard"
 	"github.com/paddock/paddock/tree"
 )
 
@@ -14,8 +15,8 @@ import (
 // and its error is returned.
 //
 // change runs again whenever another member's write came first, so it should
-// have no other effect. A member's own Updates of one path take turns, and so
-// change must not update that path itself.
+// have no other effect. Updates of one path take turns, among members and
+// within one, and so change must not update that path itself.
 func (h *Handle) Update(ctx context.Context, path string, change func(data []byte, exists bool) ([]byte, error)) (tree.Node, error) {
 	absolute, err := h.namespace.Path(path)
 	if err != nil {
@@ -26,14 +27,16 @@ func (h *Handle) Update(ctx context.Context, path string, change func(data []byt
 		return tree.Node{}, h.member.explain(ctx, err)
 	}
 	defer unlock()
-	// The local view is nearly always right, and the write checks that it was.
-	for view := h.View(); ; {
-		old, err := view.Get(path)
+	for {
+		h.member.state.Turns.Await(ctx, absolute, h.member.node.ID())
+		// The local view is nearly always right, and the write checks that it was.
+		old, err := h.View().Get(path)
 		exists := err == nil
 		data, refusal := change(old.Data, exists)
 		if refusal != nil {
 			// A refusal has no write to check it.
-			if view, err = h.latest(ctx, path); err != nil {
+			view, err := h.latest(ctx, path)
+			if err != nil {
 				return tree.Node{}, err
 			}
 			if now, _ := view.Get(path); now.Modified == old.Modified {
@@ -45,16 +48,18 @@ func (h *Handle) Update(ctx context.Context, path string, change func(data []byt
 		if exists {
 			ops = []tree.Op{tree.CheckCreated(path, old.Created), tree.Set(path, data, old.Version)}
 		}
-		nodes, err := h.Multi(ctx, ops...)
-		switch {
-		case err == nil:
+		nodes, err := h.write(ctx, shard.AppendUpdate, ops)
+		if err == nil {
 			return nodes[len(nodes)-1], nil
-		case errors.Is(err, tree.ErrBadVersion), errors.Is(err, tree.ErrFenced), errors.Is(err, tree.ErrNodeExists):
-			view = h.View() // which now has the write that came first
-		default:
+		} else if !lostRace(err) {
 			return tree.Node{}, err
 		}
 	}
+}
+
+func lostRace(err error) bool {
+	failed, ok := errors.AsType[*tree.OpError](err)
+	return ok && (errors.Is(failed, tree.ErrBadVersion) || errors.Is(failed, tree.ErrFenced) || errors.Is(failed, tree.ErrNodeExists))
 }
 
 // pathLocks has a fair lock for each path that is in use. Without it, n callers

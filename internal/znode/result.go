@@ -42,6 +42,9 @@ func appendFailure(dst []byte, index int, cause error) []byte {
 	return wire.AppendUints(append(dst, byte(slices.Index(outcomes, cause))), uint64(index))
 }
 
+// Failed reports whether a result is that of a transaction that failed.
+func Failed(result []byte) bool { return result[0] != succeeded }
+
 // DecodeResult turns what [Tree.Apply] made of ops into one node for each, as
 // tree.Op describes, or into the *tree.OpError that stopped the transaction.
 func DecodeResult(result []byte, ops []tree.Op) ([]tree.Node, error) {

@@ -24,12 +24,19 @@ const (
 	sealCommand
 	unmountCommand
 	rebirthCommand
+	updateCommand
 )
 
 // AppendTxn appends the command for a transaction, whose result is for
 // znode.DecodeResult.
 func AppendTxn(dst []byte, ops []tree.Op) ([]byte, error) {
 	return znode.EncodeTxn(append(dst, txnCommand), ops)
+}
+
+// AppendUpdate is AppendTxn for an optimistic update of the first operation's
+// path, whose outcome counts in [Turns].
+func AppendUpdate(dst []byte, ops []tree.Op) ([]byte, error) {
+	return znode.EncodeTxn(wire.AppendBytes(append(dst, updateCommand), ops[0].Path), ops)
 }
 
 // OpenSession returns a command for the root shard, whose result is for OpenedSession.

@@ -31,6 +31,13 @@ type machine struct {
 	// What the next Publish has to tell.
 	loaded, sessionEnded, mountChanged bool
 	presumed                           []tree.SessionID
+	updates                            []update
+}
+
+type update struct {
+	path   string
+	member replication.MemberID
+	lost   bool
 }
 
 func (m *machine) isRoot() bool { return m.shard.ID == replication.Root }
@@ -88,6 +95,10 @@ func (m *machine) Apply(origin replication.Origin, command, result []byte) ([]by
 	switch kind, sessions := r.Byte(), m.state.Sessions; {
 	case kind == txnCommand:
 		result = m.tree.Apply(r.Rest(), now, m.alive, result)
+	case kind == updateCommand:
+		path, start := string(r.Bytes()), len(result)
+		result = m.tree.Apply(r.Rest(), now, m.alive, result)
+		m.updates = append(m.updates, update{path, origin.Member, znode.Failed(result[start:])})
 	case kind == openSessionCommand && m.isRoot():
 		id := sessions.Open(uint64(origin.Member), origin.Boot, time.Duration(r.Uint()))
 		result = wire.AppendUints(result, uint64(id))
@@ -156,6 +167,9 @@ func (m *machine) Publish() {
 		m.state.Hub.Publish(uint64(m.shard.ID), snapshot, changes)
 		m.timers.follow(snapshot, changes)
 	}
+	for _, u := range m.updates {
+		m.state.Turns.note(u.path, u.member, u.lost)
+	}
 	// Checked only now: the janitor must see either the node or the session's end.
 	if m.loaded || m.sessionEnded || slices.ContainsFunc(m.presumed, m.state.Sessions.Ended) {
 		m.state.SessionEnded.Ring()
@@ -163,7 +177,8 @@ func (m *machine) Publish() {
 	if m.loaded || m.mountChanged {
 		m.state.MountChanged.Ring()
 	}
-	m.loaded, m.sessionEnded, m.mountChanged, m.presumed = false, false, false, m.presumed[:0]
+	m.loaded, m.sessionEnded, m.mountChanged = false, false, false
+	m.presumed, m.updates = m.presumed[:0], m.updates[:0]
 }
 
 func (m *machine) Unsaved() iter.Seq2[[]byte, []byte] {

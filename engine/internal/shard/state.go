@@ -16,6 +16,7 @@ type State struct {
 	Hub      *hub.Hub
 	Sessions *lease.Table
 	Keeper   *lease.Keeper
+	Turns    Turns
 
 	// Each bell tells one of the engine's janitors to look for work.
 	SessionOpened notify.Bell
