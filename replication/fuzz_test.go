@@ -8,7 +8,7 @@ import (
 
 	pb "github.com/lni/dragonboat/v4/raftpb"
 
-	. "github.com/paddock/paddock/internal/testkit" //nolint:revive,staticcheck // on nearly every line
+	"github.com/paddock/paddock/internal/testkit"
 )
 
 var sampleFounders = []Member{{ID: 1, Name: "a", Role: Voter, Disk: 5}, {ID: 2, Name: "b", Addr: "b:1", Role: Voter, Disk: 7}}
@@ -18,7 +18,7 @@ var sampleFounders = []Member{{ID: 1, Name: "a", Role: Voter, Disk: 5}, {ID: 2, 
 func fuzzCodec[T any](f *testing.F, encode func(T) []byte, decode func([]byte) (T, error), samples ...T) {
 	for _, sample := range samples {
 		encoded := encode(sample)
-		if got := Must(decode(encoded))(f); !reflect.DeepEqual(got, sample) {
+		if got := testkit.Must(decode(encoded))(f); !reflect.DeepEqual(got, sample) {
 			f.Fatalf("%+v came back as %+v", sample, got)
 		}
 		f.Add(encoded)
@@ -27,7 +27,7 @@ func fuzzCodec[T any](f *testing.F, encode func(T) []byte, decode func([]byte) (
 	f.Fuzz(func(t *testing.T, input []byte) {
 		if value, err := decode(input); err == nil {
 			once := encode(value)
-			if twice := encode(Must(decode(once))(t)); !bytes.Equal(once, twice) {
+			if twice := encode(testkit.Must(decode(once))(t)); !bytes.Equal(once, twice) {
 				t.Fatalf("%q became %q", once, twice)
 			}
 		}
@@ -93,9 +93,9 @@ func FuzzApply(f *testing.F) {
 		if s.directory = foundingDirectory(sampleFounders); s.apply(encoded) != nil {
 			return
 		}
-		OK(t, s.load(s.unsaved()))
+		testkit.OK(t, s.load(s.unsaved()))
 		machine.applied = nil
-		if OK(t, s.apply(encoded)); len(machine.applied) > 0 {
+		if testkit.OK(t, s.apply(encoded)); len(machine.applied) > 0 {
 			t.Fatalf("%q were applied again", machine.applied)
 		}
 	})

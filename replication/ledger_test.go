@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	. "github.com/paddock/paddock/internal/testkit" //nolint:revive,staticcheck // on nearly every line
+	"github.com/paddock/paddock/internal/testkit"
 	"github.com/paddock/paddock/internal/wire"
 )
 
@@ -20,6 +20,8 @@ func (e *echo) Apply(_ Origin, command, result []byte) ([]byte, error) {
 	e.applied = append(e.applied, string(command))
 	return append(result, command...), nil
 }
+
+func (*echo) Publish() {}
 
 func (*echo) Unsaved() iter.Seq2[[]byte, []byte] { return func(func(_, _ []byte) bool) {} }
 
@@ -59,11 +61,11 @@ func TestLedgerAppliesOnlyTheNextEntryOfTheNewestRun(t *testing.T) {
 		{"of a member that had been silent", entry{member: 3, run: first, counter: 1}, true},
 		{"of a member newer than the roll", entry{member: 4, run: first, counter: 1}, true},
 	} {
-		OK(t, s.apply(step.entry.carrying(machineCommand, []byte(step.what))))
+		testkit.OK(t, s.apply(step.entry.carrying(machineCommand, []byte(step.what))))
 		if applied := slices.Contains(machine.applied, step.what); applied != step.applies {
 			t.Errorf("%s: applied is %v", step.what, applied)
 		}
-		OK(t, s.load(s.unsaved())) // as a snapshot or a restart would
+		testkit.OK(t, s.load(s.unsaved())) // as a snapshot or a restart would
 	}
 }
 
@@ -77,7 +79,7 @@ func TestLedgerAppliesEachEntryOnceAndKeepsUnreceivedResults(t *testing.T) {
 		if counter := uint64(len(sent)) + 1; counter-received <= maxFlying {
 			sent = append(sent, entry{member: 1, run: Run{1, 1}, counter: counter, received: received}.carrying(machineCommand, []byte{byte(counter)}))
 		}
-		OK(t, s.apply(sent[max(0, len(sent)-1-chance.IntN(5))]))
+		testkit.OK(t, s.apply(sent[max(0, len(sent)-1-chance.IntN(5))]))
 		own := s.ledger.accounts[1]
 		if len(own.results) > maxFlying {
 			t.Fatalf("%d results are kept", len(own.results))
@@ -100,9 +102,9 @@ func TestWhatANewerVersionWroteIsNotSkipped(t *testing.T) {
 	s := newState(new(echo))
 	s.directory = foundingDirectory([]Member{{ID: 1, Role: Voter}})
 	first := entry{member: 1, run: Run{1, 1}, counter: 1}
-	Is(t, s.apply([]byte{formatVersion + 1}), errNewerFormat)
-	Is(t, s.apply(first.carrying(rollCommand+1, nil)), errNewerFormat)
-	Is(t, s.apply(first.carrying(directoryCommand, mustJSON(change{Op: "unheard of"}))), errNewerFormat)
+	testkit.Is(t, s.apply([]byte{formatVersion + 1}), errNewerFormat)
+	testkit.Is(t, s.apply(first.carrying(rollCommand+1, nil)), errNewerFormat)
+	testkit.Is(t, s.apply(first.carrying(directoryCommand, mustJSON(change{Op: "unheard of"}))), errNewerFormat)
 	_, err := decodeIdentity((&identity{Format: formatVersion + 1}).encode())
-	Is(t, err, ErrWrongDirectory, errNewerFormat)
+	testkit.Is(t, err, ErrWrongDirectory, errNewerFormat)
 }

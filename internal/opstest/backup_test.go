@@ -14,14 +14,14 @@ import (
 	"github.com/paddock/paddock/engine"
 	"github.com/paddock/paddock/engine/enginetest"
 	"github.com/paddock/paddock/internal/memdisk"
-	. "github.com/paddock/paddock/internal/testkit" //nolint:revive,staticcheck // on nearly every line
+	"github.com/paddock/paddock/internal/testkit"
 	"github.com/paddock/paddock/tree"
 )
 
 func backupOf(t testing.TB, eng *engine.Engine) []byte {
 	t.Helper()
 	var backup bytes.Buffer
-	OK(t, eng.Backup(Context(t), &backup))
+	testkit.OK(t, eng.Backup(testkit.Context(t), &backup))
 	return backup.Bytes()
 }
 
@@ -29,7 +29,7 @@ func backupOf(t testing.TB, eng *engine.Engine) []byte {
 func restored(t *testing.T, backup []byte) *engine.Engine {
 	t.Helper()
 	config := loneOn(memdisk.New())
-	OK(t, engine.Restore(config, bytes.NewReader(backup)))
+	testkit.OK(t, engine.Restore(config, bytes.NewReader(backup)))
 	return open(t, config)
 }
 
@@ -39,7 +39,7 @@ func TestBackupUnderLoadHasEarlierWritesAndWholeTransactions(t *testing.T) {
 	c.AddObserver()
 	stop := j.keepWriting(t, c.Engine(0))
 	pair := []tree.Op{tree.Put(mount+"/a", nil), tree.Put(mount+"/z", nil)} // the journal lies between
-	Must(c.Engine(1).Multi(Context(t), pair...))(t)
+	testkit.Must(c.Engine(1).Multi(testkit.Context(t), pair...))(t)
 	ctx, enough := context.WithCancel(t.Context())
 	var pairing sync.WaitGroup
 	defer pairing.Wait()
@@ -54,12 +54,12 @@ func TestBackupUnderLoadHasEarlierWritesAndWholeTransactions(t *testing.T) {
 		before := j.frozen()
 		copied := restored(t, backupOf(t, eng))
 		before.check(t, copied)
-		first, last := Must(copied.View().Get(mount+"/a"))(t), Must(copied.View().Get(mount+"/z"))(t)
+		first, last := testkit.Must(copied.View().Get(mount+"/a"))(t), testkit.Must(copied.View().Get(mount+"/z"))(t)
 		if first.Modified != last.Modified {
 			t.Fatalf("half a transaction: revisions %d and %d", first.Modified, last.Modified)
 		}
 	}
-	OK(t, stop())
+	testkit.OK(t, stop())
 }
 
 // stuckBackup begins a backup whose writer takes one byte, and then waits for
@@ -74,7 +74,7 @@ func stuckBackup(ctx context.Context, t *testing.T, eng *engine.Engine) (first [
 		_ = to.Close()
 	}()
 	first = make([]byte, 1)
-	Must(io.ReadFull(rest, first))(t)
+	testkit.Must(io.ReadFull(rest, first))(t)
 	return first, rest, result
 }
 
@@ -82,11 +82,11 @@ func TestStuckBackupHoldsUpNoWrite(t *testing.T) {
 	t.Parallel()
 	c, j := newCluster(t, 1, enginetest.CompactEvery(smallLog))
 	before := contents(c.Engine(0))
-	first, rest, outcome := stuckBackup(Context(t), t, c.Engine(0))
+	first, rest, outcome := stuckBackup(testkit.Context(t), t, c.Engine(0))
 	j.fill(t, c.Engine(0), 100)
-	copied := restored(t, append(first, Must(io.ReadAll(rest))(t)...))
-	OK(t, <-outcome)
-	OK(t, copied.Sync(Context(t)))
+	copied := restored(t, append(first, testkit.Must(io.ReadAll(rest))(t)...))
+	testkit.OK(t, <-outcome)
+	testkit.OK(t, copied.Sync(testkit.Context(t)))
 	if got := contents(copied); len(got) != len(before) {
 		t.Fatalf("the backup has %d nodes, and the tree had %d when it began", len(got), len(before))
 	}
@@ -98,24 +98,24 @@ func TestInterruptedBackupNamesTheCauseAndCannotBeRestored(t *testing.T) {
 		t.Run(cause.Error(), func(t *testing.T) {
 			t.Parallel()
 			c, j := newCluster(t, 1)
-			ctx, cancel := context.WithCancel(Context(t))
+			ctx, cancel := context.WithCancel(testkit.Context(t))
 			defer cancel()
 			for range 40 { // so many blocks that the interruption cannot come too late
-				OK(t, j.write(ctx, c.Engine(0), 64<<10))
+				testkit.OK(t, j.write(ctx, c.Engine(0), 64<<10))
 			}
 			first, rest, outcome := stuckBackup(ctx, t, c.Engine(0))
 			switch {
 			case errors.Is(cause, engine.ErrClosed):
-				OK(t, c.Engine(0).Close())
+				testkit.OK(t, c.Engine(0).Close())
 			case errors.Is(cause, context.Canceled):
 				cancel()
 				j.fill(t, c.Engine(0), 2)
 			default:
-				OK(t, rest.CloseWithError(cause))
+				testkit.OK(t, rest.CloseWithError(cause))
 			}
 			written, _ := io.ReadAll(rest)
-			Is(t, Receive(t, "Backup to return", outcome), cause)
-			Is(t, engine.Restore(loneOn(memdisk.New()), bytes.NewReader(append(first, written...))), engine.ErrBadBackup)
+			testkit.Is(t, testkit.Receive(t, "Backup to return", outcome), cause)
+			testkit.Is(t, engine.Restore(loneOn(memdisk.New()), bytes.NewReader(append(first, written...))), engine.ErrBadBackup)
 			j.resume(t, c.Restart(0))
 		})
 	}
@@ -138,8 +138,8 @@ func TestBackupsRacingCloseAreWholeOrFail(t *testing.T) {
 			}
 		}()
 		j.check(t, eng)
-		OK(t, eng.Close())
-		Is(t, Receive(t, "Backup to return", outcome), engine.ErrClosed)
+		testkit.OK(t, eng.Close())
+		testkit.Is(t, testkit.Receive(t, "Backup to return", outcome), engine.ErrClosed)
 		j.check(t, restored(t, whole))
 	}
 }
@@ -147,14 +147,14 @@ func TestBackupsRacingCloseAreWholeOrFail(t *testing.T) {
 func TestDamagedBackupIsRefusedAndLeavesNoData(t *testing.T) {
 	t.Parallel()
 	eng := openMounted(t, loneOn(memdisk.New()))
-	Must(eng.Put(Context(t), mount+"/kept", []byte("data")))(t)
+	testkit.Must(eng.Put(testkit.Context(t), mount+"/kept", []byte("data")))(t)
 	backup, config := backupOf(t, eng), loneOn(memdisk.New())
 	refuse := func(what string, at int, damaged io.Reader) {
 		t.Helper()
 		if err := engine.Restore(config, damaged); !errors.Is(err, engine.ErrBadBackup) {
 			t.Fatalf("%s byte %d of %d: got %v", what, at, len(backup), err)
 		}
-		if left := Must(diskOf(config).List(config.Dir))(t); len(left) > 0 {
+		if left := testkit.Must(diskOf(config).List(config.Dir))(t); len(left) > 0 {
 			t.Fatalf("%s byte %d: %q remain", what, at, left)
 		}
 	}
@@ -169,8 +169,8 @@ func TestDamagedBackupIsRefusedAndLeavesNoData(t *testing.T) {
 	refuse("run on after", len(backup), io.MultiReader(bytes.NewReader(backup), strings.NewReader("\n")))
 	refuse("unreadable after", 40, io.MultiReader(bytes.NewReader(backup[:40]), iotest.ErrReader(errInjected)))
 
-	OK(t, engine.Restore(config, iotest.OneByteReader(bytes.NewReader(backup))))
-	Must(open(t, config).Get(Context(t), mount+"/kept"))(t)
+	testkit.OK(t, engine.Restore(config, iotest.OneByteReader(bytes.NewReader(backup))))
+	testkit.Must(open(t, config).Get(testkit.Context(t), mount+"/kept"))(t)
 }
 
 func TestRestoreRefusesADirectoryThatAMemberHasUsed(t *testing.T) {
@@ -179,25 +179,25 @@ func TestRestoreRefusesADirectoryThatAMemberHasUsed(t *testing.T) {
 	eng := open(t, config)
 	backup := backupOf(t, eng)
 	j := newJournal(t, eng)
-	Is(t, engine.Restore(config, bytes.NewReader(backup)), engine.ErrWrongDirectory)
-	Is(t, engine.Recover(config), engine.ErrWrongDirectory)
-	OK(t, eng.Close())
-	Is(t, engine.Restore(config, bytes.NewReader(backup)), engine.ErrWrongDirectory)
+	testkit.Is(t, engine.Restore(config, bytes.NewReader(backup)), engine.ErrWrongDirectory)
+	testkit.Is(t, engine.Recover(config), engine.ErrWrongDirectory)
+	testkit.OK(t, eng.Close())
+	testkit.Is(t, engine.Restore(config, bytes.NewReader(backup)), engine.ErrWrongDirectory)
 	j.resume(t, open(t, config))
 }
 
 // FuzzRestore wants any input to be refused cleanly, or to give a member that serves.
 func FuzzRestore(f *testing.F) {
-	backup := Must(os.ReadFile(formatBackup))(f)
+	backup := testkit.Must(os.ReadFile(formatBackup))(f)
 	f.Add(backup)
 	f.Add(backup[:len(backup)/2])
 	f.Add([]byte("paddock backup\n\x01\x00\x00\x00\x00\x00\x00\x00\x00"))
 	f.Fuzz(func(t *testing.T, backup []byte) {
 		config := loneOn(memdisk.New())
 		if err := engine.Restore(config, bytes.NewReader(backup)); err != nil {
-			Is(t, err, engine.ErrBadBackup)
+			testkit.Is(t, err, engine.ErrBadBackup)
 			return
 		}
-		OK(t, open(t, config).Sync(Context(t)))
+		testkit.OK(t, open(t, config).Sync(testkit.Context(t)))
 	})
 }

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/engine"
-	. "github.com/paddock/paddock/internal/testkit" //nolint:revive,staticcheck // on nearly every line
+	"github.com/paddock/paddock/internal/testkit"
 )
 
 // timeWrites has callers write through each member for as long as more allows,
@@ -65,9 +65,9 @@ func BenchmarkWriteWithObservers(b *testing.B) {
 			s := newSite(b, 3)
 			s.startAll()
 			for i := range observers {
-				OK(b, open(b, s.observer(fmt.Sprint("o", i))).Sync(Context(b)))
+				testkit.OK(b, open(b, s.observer(fmt.Sprint("o", i))).Sync(testkit.Context(b)))
 			}
-			OK(b, s.engines[0].MoveLeader(Context(b), "a"))
+			testkit.OK(b, s.engines[0].MoveLeader(testkit.Context(b), "a"))
 			for _, callers := range []int{1, 256} {
 				b.Run(fmt.Sprint("callers=", callers), func(b *testing.B) {
 					var begun atomic.Int64

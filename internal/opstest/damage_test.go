@@ -16,7 +16,7 @@ import (
 
 	"github.com/paddock/paddock/engine"
 	"github.com/paddock/paddock/internal/sandbox"
-	. "github.com/paddock/paddock/internal/testkit" //nolint:revive,staticcheck // on nearly every line
+	"github.com/paddock/paddock/internal/testkit"
 	"github.com/paddock/paddock/tree"
 )
 
@@ -46,7 +46,7 @@ func checkWholeOrDamaged(t *testing.T, config engine.Config, image fstest.MapFS,
 	config.Dir = dirWith(t, image)
 	for attempt := range 2 {
 		err := tryMember(t, config, func(eng *engine.Engine) error {
-			err := eng.Sync(Context(t))
+			err := eng.Sync(testkit.Context(t))
 			if got := contents(eng); err == nil && !reflect.DeepEqual(got, want) {
 				err = fmt.Errorf("it serves another tree, of %d nodes and not %d", len(got), len(want))
 			}
@@ -68,14 +68,14 @@ func TestDamagedDirectoryRecoversFullyOrIsRefused(t *testing.T) {
 	var earlier []fstest.MapFS
 	for range 3 {
 		earlier = append(earlier, imageOf(t, config.Dir))
-		OK(t, eng.Close())
+		testkit.OK(t, eng.Close())
 		eng = open(t, config)
 		j.fill(t, eng, 70)
 	}
 	earlier = append(earlier, imageOf(t, config.Dir))
 	j.fill(t, eng, 6)
 	want, images := contents(eng), map[string]fstest.MapFS{"running": imageOf(t, config.Dir)}
-	OK(t, eng.Close())
+	testkit.OK(t, eng.Close())
 	images["closed"] = imageOf(t, config.Dir)
 
 	for state, image := range images {
@@ -105,17 +105,17 @@ func TestLostTablesOfAQuietShardAreMissed(t *testing.T) {
 	t.Parallel()
 	// So long a log that Pebble has reused the write-ahead log with the quiet write.
 	config := engine.Config{Dir: t.TempDir(), Sandbox: &sandbox.Sandbox{LogBudget: 18 << 20}}
-	OK(t, openMounted(t, config).Close())
-	eng, ctx := open(t, config), Context(t)
-	OK(t, eng.Sync(ctx))
+	testkit.OK(t, openMounted(t, config).Close())
+	eng, ctx := open(t, config), testkit.Context(t)
+	testkit.OK(t, eng.Sync(ctx))
 	old := imageOf(t, config.Dir)
-	Must(eng.Create(ctx, "/quiet", nil))(t)
+	testkit.Must(eng.Create(ctx, "/quiet", nil))(t)
 	for longest, ballast := uint64(0), make([]byte, 128<<10); eng.Status().Shards[1].LogBytes >= longest; {
 		longest = eng.Status().Shards[1].LogBytes // until the log is trimmed
-		Must(eng.Put(ctx, mount+"/ballast", ballast))(t)
+		testkit.Must(eng.Put(ctx, mount+"/ballast", ballast))(t)
 	}
 	image := imageOf(t, config.Dir)
-	manifest := slices.Max(Must(fs.Glob(image, "*/MANIFEST-*"))(t))
+	manifest := slices.Max(testkit.Must(fs.Glob(image, "*/MANIFEST-*"))(t))
 	image[manifest] = old[manifest]
 	checkWholeOrDamaged(t, config, image, contents(eng))
 }
@@ -130,7 +130,7 @@ func TestIdentityFromBeforeTheFoundingIsRefused(t *testing.T) {
 	unfounded := imageOf(t, s.configs[0].Dir)["MEMBER"]
 	eng := open(t, engine.Config{Dir: s.configs[0].Dir, Name: "a"})
 	newJournal(t, eng)
-	OK(t, eng.Close())
+	testkit.OK(t, eng.Close())
 	image := imageOf(t, s.configs[0].Dir)
 	image["MEMBER"] = unfounded
 	checkWholeOrDamaged(t, engine.Config{Name: "a"}, image, contents(eng))
@@ -151,9 +151,9 @@ func TestRolledBackMemberIsRefusedUntilItIsEmptied(t *testing.T) {
 			j.resume(t, s.engines...)
 			s.stop(2)
 			s.configs[2].Dir = dirWith(t, old)
-			Is(t, refusal(t, s.configs[2]), engine.ErrDamaged)
+			testkit.Is(t, refusal(t, s.configs[2]), engine.ErrDamaged)
 			_, err := engine.Open(s.configs[2])
-			Is(t, err, engine.ErrDamaged)
+			testkit.Is(t, err, engine.ErrDamaged)
 			j.resume(t, s.engines[:2]...)
 
 			s.configs[2].Dir = t.TempDir()
@@ -173,12 +173,12 @@ func TestSecondProcessUnderOneNameEvictsNobody(t *testing.T) {
 				j := s.found()
 				moveLeader(t, s.engines[0], "a")
 				held := newTenant(t, s.engines[twin])
-				config := movedTo(s.configs[twin], FreeAddr(t))
+				config := movedTo(s.configs[twin], testkit.FreeAddr(t))
 				if config.Dir = t.TempDir(); copied {
 					config.Dir = dirWith(t, imageOf(t, s.configs[twin].Dir))
 				}
 				for range 2 { // as a supervisor would try again
-					Is(t, refusal(t, config), engine.ErrNameInUse)
+					testkit.Is(t, refusal(t, config), engine.ErrNameInUse)
 				}
 				j.resume(t, s.engines...)
 				held.checkAlive(t, s.engines[2])

@@ -1,7 +1,10 @@
 package opstest
 
 import (
+	"cmp"
 	"context"
+	"io"
+	"math/rand/v2"
 	"net"
 	"strings"
 	"sync"
@@ -9,7 +12,7 @@ import (
 
 	"github.com/paddock/paddock/engine"
 	"github.com/paddock/paddock/internal/sandbox"
-	. "github.com/paddock/paddock/internal/testkit" //nolint:revive,staticcheck // on nearly every line
+	"github.com/paddock/paddock/internal/testkit"
 )
 
 func TestRollingRestartFailsNoCallAndEndsNoSessionOfTheOthers(t *testing.T) {
@@ -33,7 +36,7 @@ func TestRollingRestartFailsNoCallAndEndsNoSessionOfTheOthers(t *testing.T) {
 		j.awaitMore(t, 20)
 		s.restart(restarted)
 		for i, stop := range stops {
-			OK(t, stop())
+			testkit.OK(t, stop())
 			held[i].checkAlive(t, s.engines[restarted])
 		}
 	}
@@ -47,15 +50,15 @@ func TestClusterComesBackAtNewAddresses(t *testing.T) {
 	config := s.observer("o")
 	observer := open(t, config)
 	j.check(t, observer)
-	OK(t, observer.Close())
+	testkit.OK(t, observer.Close())
 	s.stopAll()
 	for name := range config.Peers { // which all share
-		config.Peers[name] = FreeAddr(t)
+		config.Peers[name] = testkit.FreeAddr(t)
 	}
-	config.Addr = FreeAddr(t)
+	config.Addr = testkit.FreeAddr(t)
 	s.startAll()
 	j.resume(t, append(s.engines, open(t, config))...)
-	Eventually(t, "Status has the new addresses", func() bool {
+	testkit.Eventually(t, "Status has the new addresses", func() bool {
 		return memberSeenBy(s.engines[0], "o").Addr == config.Addr && memberSeenBy(s.engines[0], "b").Addr == s.addr(1)
 	})
 }
@@ -71,7 +74,7 @@ func TestClusterComesBackWhenNamesResolveAnewAndOneLate(t *testing.T) {
 	}}
 	s := newSite(t, 3)
 	reschedule := func(config *engine.Config) {
-		config.Peers[config.Name], config.Listen, config.Sandbox = config.Name+".invalid:7400", FreeAddr(t), resolving
+		config.Peers[config.Name], config.Listen, config.Sandbox = config.Name+".invalid:7400", testkit.FreeAddr(t), resolving
 	}
 	publish := func(config *engine.Config) { names.Store(config.Peers[config.Name], config.Listen) }
 	s.configure(reschedule)
@@ -97,7 +100,7 @@ func TestClusterOverIPv6(t *testing.T) {
 	if err != nil {
 		t.Skip("no IPv6 loopback:", err)
 	}
-	OK(t, probe.Close())
+	testkit.OK(t, probe.Close())
 	s := newSite(t, 3)
 	s.configure(func(config *engine.Config) {
 		_, port, _ := net.SplitHostPort(config.Peers[config.Name])
@@ -124,15 +127,15 @@ func TestStatusSaysWhatAMemberWaitsFor(t *testing.T) {
 	mistaken.Peers = map[string]string{"a": s.addr(0), "c": s.addr(2)}
 	eng := open(t, mistaken)
 	awaitProblem(t, s.engines[0], "the founders disagree")
-	OK(t, eng.Close())
+	testkit.OK(t, eng.Close())
 	mistaken.Peers = map[string]string{"a": s.addr(1), "b": s.addr(0), "c": s.addr(2)}
 	eng = open(t, mistaken)
 	awaitProblem(t, eng, "c dialed a and reached b", "Config.Peers")
-	OK(t, eng.Close())
+	testkit.OK(t, eng.Close())
 
 	s.start(2)
 	for _, eng := range append(s.engines, observer) {
-		Eventually(t, "all is well", func() bool {
+		testkit.Eventually(t, "all is well", func() bool {
 			status := eng.Status()
 			return status.Ready && status.Problem == "" && status.Leader != ""
 		})
@@ -150,4 +153,40 @@ func TestObserverIsNotReadyWithoutAQuorum(t *testing.T) {
 	observer, leader := c.Engine(c.AddObserver()), c.Leader()
 	c.Crash((leader+1)%3, (leader+2)%3)
 	awaitProblem(t, observer, "no quorum")
+}
+
+func TestCloseRacesEveryCallThatReachesRaft(t *testing.T) {
+	t.Parallel()
+	c, j := newCluster(t, 3)
+	c.AddObserver()
+	ctx := testkit.Context(t)
+	for round := range 12 {
+		eng := c.Engine(round % c.Len())
+		calls := []func() error{
+			func() error { return j.write(ctx, eng, smallWrite) },
+			func() error { return eng.Sync(ctx) },
+			func() error { return eng.Backup(ctx, io.Discard) },
+			func() error { return cmp.Or(eng.Mount(ctx, "/brief"), eng.Unmount(ctx, "/brief")) },
+			func() error { return eng.MoveLeader(ctx, c.Name(rand.N(3))) },
+			func() error { return eng.Promote(ctx, "m0") },
+			func() error { return eng.Remove(ctx, "nobody") },
+		}
+		outcomes := make(chan error, len(calls)+1)
+		for _, call := range calls {
+			go func() {
+				for eng.Err() == nil {
+					_ = call()
+				}
+				outcomes <- call()
+			}()
+		}
+		j.awaitMore(t, 5)
+		go func() { outcomes <- cmp.Or(eng.Close(), eng.Err()) }()
+		testkit.OK(t, eng.Close())
+		for range cap(outcomes) {
+			testkit.Is(t, testkit.Receive(t, "a call to return", outcomes), engine.ErrClosed)
+		}
+		c.Restart(round % c.Len())
+	}
+	j.resume(t, c.Engines()...)
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/paddock/paddock/engine"
 	"github.com/paddock/paddock/engine/enginetest"
-	. "github.com/paddock/paddock/internal/testkit" //nolint:revive,staticcheck // on nearly every line
+	"github.com/paddock/paddock/internal/testkit"
 	"github.com/paddock/paddock/lock"
 	"github.com/paddock/paddock/tree"
 	"github.com/paddock/paddock/watch"
@@ -23,29 +23,29 @@ func leaveLegacy(t *testing.T, eng *engine.Engine) legacy {
 	t.Helper()
 	l := legacy{held: newTenant(t, eng), grants: map[string]*lock.Grant{}}
 	for _, path := range []string{"/lock", mount + "/lock"} {
-		l.grants[path] = Must(lock.NewMutex(l.held.Session, path).Lock(Context(t)))(t)
+		l.grants[path] = testkit.Must(lock.NewMutex(l.held.Session, path).Lock(testkit.Context(t)))(t)
 	}
 	return l
 }
 
 func (l legacy) checkOutdone(t *testing.T, eng *engine.Engine) {
 	t.Helper()
-	ctx := Context(t)
-	sess := Must(eng.NewSession(ctx))(t)
+	ctx := testkit.Context(t)
+	sess := testkit.Must(eng.NewSession(ctx))(t)
 	if live := eng.Sessions(); len(live) != 1 || sess.ID() <= l.held.ID() {
 		t.Fatalf("after session %d, there are %+v", l.held.ID(), live)
 	}
 	for path, old := range l.grants {
 		_, err := eng.Multi(ctx, old.Guard())
-		Is(t, err, tree.ErrFenced)
-		grant := Must(lock.NewMutex(sess, path).Lock(ctx))(t)
+		testkit.Is(t, err, tree.ErrFenced)
+		grant := testkit.Must(lock.NewMutex(sess, path).Lock(ctx))(t)
 		if grant.Token() <= old.Token() {
 			t.Errorf("%s: token %d follows %d", path, grant.Token(), old.Token())
 		}
 		_, err = eng.Watch(ctx, path, watch.Children, watch.After(tree.Revision(old.Token())))
-		Is(t, err, watch.ErrHistoryGone)
+		testkit.Is(t, err, watch.ErrHistoryGone)
 	}
-	OK(t, sess.Close(ctx))
+	testkit.OK(t, sess.Close(ctx))
 }
 
 func wipeAll(c *enginetest.Cluster) {
@@ -74,7 +74,7 @@ func TestRestoredClusterOutdoesAllThatTheOldOneGaveOut(t *testing.T) {
 
 			wipeAll(c)
 			for _, i := range members {
-				OK(t, engine.Restore(c.Config(i), bytes.NewReader(backup)))
+				testkit.OK(t, engine.Restore(c.Config(i), bytes.NewReader(backup)))
 			}
 			restartAll(c)
 			saved.check(t, c.Engines()...)
@@ -96,11 +96,11 @@ func TestMembersRestoredFromDifferentBackupsSaySo(t *testing.T) {
 	j.fill(t, c.Engine(0), 2)
 	second := backupOf(t, c.Engine(0))
 	c.Wipe(0)
-	OK(t, engine.Restore(c.Config(0), bytes.NewReader(first)))
+	testkit.OK(t, engine.Restore(c.Config(0), bytes.NewReader(first)))
 	awaitProblem(t, c.Restart(0), "m1 still holds another cluster's data")
 	wipeAll(c)
 	for i, backup := range [][]byte{first, second} {
-		OK(t, engine.Restore(c.Config(i), bytes.NewReader(backup)))
+		testkit.OK(t, engine.Restore(c.Config(i), bytes.NewReader(backup)))
 	}
 	restartAll(c)
 	for _, eng := range c.Engines() {
@@ -119,16 +119,16 @@ func TestRecoverKeepsTheTailOfTheSurvivorsLog(t *testing.T) {
 			c.Crash(2) // the survivor is in every quorum, if not yet told of the last commit
 			last := leaveLegacy(t, c.Engine(0))
 			j.fill(t, c.Engine(0), 100)
-			OK(t, c.Engine(0).Mount(Context(t), "/newest"))
-			Must(c.Engine(0).Put(Context(t), "/newest/kept", nil))(t)
+			testkit.OK(t, c.Engine(0).Mount(testkit.Context(t), "/newest"))
+			testkit.Must(c.Engine(0).Put(testkit.Context(t), "/newest/kept", nil))(t)
 			c.Crash(0, 1)
 			c.Wipe(0)
 			c.Wipe(2)
 
-			OK(t, engine.Recover(c.Config(1)))
+			testkit.OK(t, engine.Recover(c.Config(1)))
 			restartAll(c)
 			j.resume(t, c.Engines()...)
-			Must(c.Engine(0).Get(Context(t), "/newest/kept"))(t)
+			testkit.Must(c.Engine(0).Get(testkit.Context(t), "/newest/kept"))(t)
 			last.checkOutdone(t, c.Engine(2))
 			last.held.awaitGone(t, c.Engine(2))
 			awaitMembers(t, c.Engine(0), "m0", "m1", "m2")
@@ -149,9 +149,9 @@ func TestRecoverFromAnObserverAsALoneMember(t *testing.T) {
 	config.Peers, config.Addr, config.Listen = nil, "", ""
 	misnamed := config
 	misnamed.Name = "other"
-	Is(t, engine.Recover(misnamed), engine.ErrWrongDirectory)
-	Is(t, engine.Recover(engine.Config{Dir: t.TempDir()}), engine.ErrWrongDirectory)
-	OK(t, engine.Recover(config))
+	testkit.Is(t, engine.Recover(misnamed), engine.ErrWrongDirectory)
+	testkit.Is(t, engine.Recover(engine.Config{Dir: t.TempDir()}), engine.ErrWrongDirectory)
+	testkit.OK(t, engine.Recover(config))
 	j.resume(t, open(t, config))
 }
 
@@ -160,25 +160,25 @@ func TestOldMembersCannotDisturbARecoveredCluster(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, 3)
 	j := s.found()
-	olds := []engine.Config{s.observer("o"), movedTo(s.configs[1], FreeAddr(t)), movedTo(s.configs[2], FreeAddr(t))}
+	olds := []engine.Config{s.observer("o"), movedTo(s.configs[1], testkit.FreeAddr(t)), movedTo(s.configs[2], testkit.FreeAddr(t))}
 	observer := open(t, olds[0])
 	j.resume(t, observer, s.engines[0])
-	OK(t, observer.Close())
+	testkit.OK(t, observer.Close())
 	s.stop(0)
-	Must(s.engines[1].Put(Context(t), "/never-received", nil))(t)
+	testkit.Must(s.engines[1].Put(testkit.Context(t), "/never-received", nil))(t)
 	s.stopAll()
 
-	OK(t, engine.Recover(s.configs[0]))
+	testkit.OK(t, engine.Recover(s.configs[0]))
 	s.configs[1].Dir, s.configs[2].Dir = t.TempDir(), t.TempDir()
 	s.startAll()
 	awaitMembers(t, s.engines[0], "a", "b", "c")
 	held := newTenant(t, s.engines[1])
 	for _, old := range olds {
-		Is(t, refusal(t, old), engine.ErrWrongDirectory)
+		testkit.Is(t, refusal(t, old), engine.ErrWrongDirectory)
 	}
 	j.resume(t, s.engines...)
 	held.checkAlive(t, s.engines[0])
 	awaitMembers(t, s.engines[0], "a", "b", "c")
-	_, err := s.engines[2].Get(Context(t), "/never-received")
-	Is(t, err, tree.ErrNoNode)
+	_, err := s.engines[2].Get(testkit.Context(t), "/never-received")
+	testkit.Is(t, err, tree.ErrNoNode)
 }

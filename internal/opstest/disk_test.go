@@ -13,7 +13,7 @@ import (
 	"github.com/paddock/paddock/engine"
 	"github.com/paddock/paddock/engine/enginetest"
 	"github.com/paddock/paddock/internal/memdisk"
-	. "github.com/paddock/paddock/internal/testkit" //nolint:revive,staticcheck // on nearly every line
+	"github.com/paddock/paddock/internal/testkit"
 	"github.com/paddock/paddock/tree"
 )
 
@@ -24,11 +24,11 @@ func usedDisk(t *testing.T, runs int) (*memdisk.Disk, *journal) {
 	eng := open(t, loneOn(disk))
 	j := newJournal(t, eng)
 	for range runs - 1 {
-		OK(t, eng.Close())
+		testkit.OK(t, eng.Close())
 		eng = open(t, loneOn(disk))
 		j.fill(t, eng, 2)
 	}
-	OK(t, eng.Close())
+	testkit.OK(t, eng.Close())
 	return disk, j
 }
 
@@ -40,7 +40,7 @@ func tryMember(t *testing.T, config engine.Config, use func(*engine.Engine) erro
 		return err
 	}
 	err = use(eng)
-	OK(t, eng.Close())
+	testkit.OK(t, eng.Close())
 	return err
 }
 
@@ -51,12 +51,12 @@ func TestFirstOpenSurvivesEachDiskFault(t *testing.T) {
 		f.arm(disk)
 		err := tryMember(t, loneOn(disk), func(eng *engine.Engine) error {
 			defer disk.SetFault(nil)
-			_, err := eng.Put(Context(t), "/first", nil)
+			_, err := eng.Put(testkit.Context(t), "/first", nil)
 			return err
 		})
 		checkBlame(t, err)
 		mend(disk)
-		if kept := Must(open(t, loneOn(disk)).Exists(Context(t), "/first"))(t); err == nil && !kept {
+		if kept := testkit.Must(open(t, loneOn(disk)).Exists(testkit.Context(t), "/first"))(t); err == nil && !kept {
 			t.Fatal("the acknowledged write is gone")
 		}
 	})
@@ -69,7 +69,7 @@ func TestReopenSurvivesEachDiskFault(t *testing.T) {
 		f.arm(disk)
 		checkBlame(t, tryMember(t, loneOn(disk), func(eng *engine.Engine) error {
 			defer disk.SetFault(nil)
-			return j.write(Context(t), eng, smallWrite)
+			return j.write(testkit.Context(t), eng, smallWrite)
 		}))
 		mend(disk)
 		j.resume(t, open(t, loneOn(disk)))
@@ -84,7 +84,7 @@ func TestCloseSurvivesEachDiskFault(t *testing.T) {
 		j, held := newJournal(t, eng), newTenant(t, eng)
 		f.arm(disk)
 		checkBlame(t, eng.Close())
-		Receive(t, "the session to be cancelled", held.Context().Done())
+		testkit.Receive(t, "the session to be cancelled", held.Context().Done())
 		mend(disk)
 		eng = open(t, loneOn(disk))
 		j.resume(t, eng)
@@ -97,7 +97,7 @@ func TestFlushAndCompactionSurviveEachDiskFault(t *testing.T) {
 	eachFault(t, func(nth int) int { return 6*nth - 4 }, func(t *testing.T, f *fault) {
 		disk, j := usedDisk(t, 3) // with a few tables, little more makes Pebble compact
 		eng := open(t, loneOn(disk))
-		held, ctx := newTenant(t, eng), Context(t)
+		held, ctx := newTenant(t, eng), testkit.Context(t)
 		f.arm(disk)
 		var err error
 		for ballast := make([]byte, 512<<10); err == nil && f.count("remove N.sst") == 0; {
@@ -108,7 +108,7 @@ func TestFlushAndCompactionSurviveEachDiskFault(t *testing.T) {
 		if checkBlame(t, err); err != nil {
 			checkFenced(t, eng, held, errInjected)
 		}
-		OK(t, eng.Close())
+		testkit.OK(t, eng.Close())
 		mend(disk)
 		j.resume(t, open(t, loneOn(disk)))
 	})
@@ -121,7 +121,7 @@ func TestSnapshotReceiptSurvivesEachDiskFault(t *testing.T) {
 		late := c.AddObserver()
 		c.Stop(late)
 		for range 4 {
-			OK(t, j.write(Context(t), c.Engine(0), 300<<10)) // more than one batch to stage
+			testkit.OK(t, j.write(testkit.Context(t), c.Engine(0), 300<<10)) // more than one batch to stage
 		}
 		awaitTrimmed(t, c.Engine(0), j)
 
@@ -132,7 +132,7 @@ func TestSnapshotReceiptSurvivesEachDiskFault(t *testing.T) {
 			defer diskOf(config).SetFault(nil)
 			f.arm(diskOf(config))
 			c.Heal()
-			return eng.Sync(Context(t))
+			return eng.Sync(testkit.Context(t))
 		})
 		if checkBlame(t, err); err == nil {
 			log.await(t, "caught up by snapshot")
@@ -152,7 +152,7 @@ func TestRestoreSurvivesEachDiskFault(t *testing.T) {
 		err := engine.Restore(loneOn(disk), bytes.NewReader(backup))
 		checkBlame(t, err)
 		if disk.SetFault(nil); err != nil {
-			OK(t, engine.Restore(loneOn(disk), bytes.NewReader(backup)))
+			testkit.OK(t, engine.Restore(loneOn(disk), bytes.NewReader(backup)))
 		}
 		mend(disk)
 		written.frozen().resume(t, open(t, loneOn(disk)))
@@ -185,7 +185,7 @@ func TestFullDiskStopsOneMemberAndTheOthersCarryOn(t *testing.T) {
 			j.awaitMore(t, 10)
 			c.Restart(full)
 			lost.awaitGone(t, other)
-			OK(t, stop())
+			testkit.OK(t, stop())
 			kept.checkAlive(t, other)
 			j.resume(t, c.Engines()...)
 		})
@@ -216,14 +216,14 @@ func TestLoneMemberKeepsAcknowledgedWritesThroughTornCrashes(t *testing.T) {
 					stop := j.keepWriting(t, eng)
 					var err error
 					for err == nil {
-						err = j.write(Context(t), eng, chance.IntN(tree.MaxDataSize>>7))
+						err = j.write(testkit.Context(t), eng, chance.IntN(tree.MaxDataSize>>7))
 					}
 					if other := stop(); !errors.Is(other, errInjected) {
 						return cmp.Or(other, err)
 					}
 					return err
 				})
-				Is(t, err, errInjected)
+				testkit.Is(t, err, errInjected)
 				disk.SetFault(nil)
 				disk.LosePower(chance)
 			}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/paddock/paddock/engine"
 	"github.com/paddock/paddock/internal/memdisk"
-	. "github.com/paddock/paddock/internal/testkit" //nolint:revive,staticcheck // on nearly every line
+	"github.com/paddock/paddock/internal/testkit"
 )
 
 var errInjected = errors.New("injected input/output error")
@@ -78,7 +78,7 @@ func checkBlame(t *testing.T, err error) {
 	if err == nil {
 		return
 	}
-	Is(t, err, errInjected)
+	testkit.Is(t, err, errInjected)
 	if errors.Is(err, engine.ErrDamaged) || !errors.Is(err, engine.ErrDiskFailed) && !errors.Is(err, engine.ErrWrongDirectory) {
 		t.Fatalf("a failing disk is reported as: %v", err)
 	}
@@ -93,14 +93,14 @@ func mend(disk *memdisk.Disk) {
 // checkFenced wants a member to have stopped for a cause, and to say so everywhere.
 func checkFenced(t *testing.T, eng *engine.Engine, held tenant, cause error) {
 	t.Helper()
-	ctx := Context(t)
-	Is(t, stopped(t, eng), engine.ErrDiskFailed, cause)
-	Receive(t, "the session to be cancelled", held.Context().Done())
+	ctx := testkit.Context(t)
+	testkit.Is(t, stopped(t, eng), engine.ErrDiskFailed, cause)
+	testkit.Receive(t, "the session to be cancelled", held.Context().Done())
 	_, putErr := eng.Put(ctx, mount+"/late", nil)
 	_, getErr := eng.Get(ctx, "/")
 	_, sessionErr := eng.NewSession(ctx)
 	for _, err := range []error{putErr, getErr, sessionErr, eng.Sync(ctx)} {
-		Is(t, err, engine.ErrDiskFailed, cause)
+		testkit.Is(t, err, engine.ErrDiskFailed, cause)
 	}
 	awaitProblem(t, eng, "stopped", cause.Error())
 }

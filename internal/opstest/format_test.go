@@ -12,7 +12,7 @@ import (
 
 	"github.com/paddock/paddock/engine"
 	"github.com/paddock/paddock/internal/sandbox"
-	. "github.com/paddock/paddock/internal/testkit" //nolint:revive,staticcheck // on nearly every line
+	"github.com/paddock/paddock/internal/testkit"
 	"github.com/paddock/paddock/tree"
 )
 
@@ -33,7 +33,7 @@ var (
 )
 
 func writeSampleHome(t *testing.T, eng *engine.Engine, home string) {
-	Must(eng.Multi(Context(t),
+	testkit.Must(eng.Multi(testkit.Context(t),
 		tree.Create(home, []byte(home)),
 		tree.Create(home+"/box", nil, tree.Container()),
 		tree.Create(home+"/box/item-", []byte("numbered"), tree.Sequential()),
@@ -49,7 +49,7 @@ func writeSamples(t *testing.T) {
 	eng := openMounted(t, config)
 	for i, home := range sampleHomes {
 		if i == 2 {
-			OK(t, eng.Close()) // which stores the state
+			testkit.OK(t, eng.Close()) // which stores the state
 			eng = open(t, config)
 		}
 		writeSampleHome(t, eng, home)
@@ -57,16 +57,16 @@ func writeSamples(t *testing.T) {
 	newTenant(t, eng)
 	var archive bytes.Buffer
 	w := zip.NewWriter(&archive)
-	OK(t, w.AddFS(imageOf(t, config.Dir)))
-	OK(t, w.Close())
-	OK(t, os.MkdirAll(filepath.Dir(formatDirectory), 0o755))
-	OK(t, os.WriteFile(formatDirectory, archive.Bytes(), 0o644))
-	OK(t, os.WriteFile(formatBackup, backupOf(t, eng), 0o644))
+	testkit.OK(t, w.AddFS(imageOf(t, config.Dir)))
+	testkit.OK(t, w.Close())
+	testkit.OK(t, os.MkdirAll(filepath.Dir(formatDirectory), 0o755))
+	testkit.OK(t, os.WriteFile(formatDirectory, archive.Bytes(), 0o644))
+	testkit.OK(t, os.WriteFile(formatBackup, backupOf(t, eng), 0o644))
 }
 
 func checkSampleHome(t *testing.T, view tree.View, home string) {
 	t.Helper()
-	at := Must(view.Get(home))(t).Created
+	at := testkit.Must(view.Get(home))(t).Created
 	want := []tree.Node{
 		{Path: home, Data: []byte(home), Stat: tree.Stat{ChildVersion: 3, NumChildren: 3}},
 		{Path: home + "/box", Stat: tree.Stat{Container: true, ChildVersion: 1, NumChildren: 1}},
@@ -77,7 +77,7 @@ func checkSampleHome(t *testing.T, view tree.View, home string) {
 	for _, node := range want {
 		node.Created, node.Modified, node.ChildrenModified = at, at, at
 		node.CreateTime, node.ModifyTime = sampleTime, sampleTime
-		got := Must(view.Get(node.Path))(t)
+		got := testkit.Must(view.Get(node.Path))(t)
 		got.CreateTime, got.ModifyTime = got.CreateTime.UTC(), got.ModifyTime.UTC()
 		if !bytes.Equal(got.Data, node.Data) || !reflect.DeepEqual(got.Stat, node.Stat) {
 			t.Errorf("got  %+v\nwant %+v", got, node)
@@ -90,14 +90,14 @@ func checkSampleHome(t *testing.T, view tree.View, home string) {
 
 func checkSample(t *testing.T, eng *engine.Engine) {
 	t.Helper()
-	Must(eng.NewSession(Context(t)))(t) // by which the former session's nodes are gone
-	OK(t, eng.Sync(Context(t)))
+	testkit.Must(eng.NewSession(testkit.Context(t)))(t) // by which the former session's nodes are gone
+	testkit.OK(t, eng.Sync(testkit.Context(t)))
 	view := eng.View()
 	for _, home := range sampleHomes {
 		checkSampleHome(t, view, home)
 	}
 	// Two homes came, and the session's node came and went.
-	if jobs := Must(view.Get(mount))(t); !jobs.MountPoint || jobs.NumChildren != 2 || jobs.ChildVersion != 4 {
+	if jobs := testkit.Must(view.Get(mount))(t); !jobs.MountPoint || jobs.NumChildren != 2 || jobs.ChildVersion != 4 {
 		t.Errorf("the mount point is %+v", jobs)
 	}
 	if nodes, sessions := len(contents(eng)), len(eng.Sessions()); nodes != 2+5*len(sampleHomes) || sessions != 1 {
@@ -111,9 +111,9 @@ func TestFormatOneStillOpens(t *testing.T) {
 		writeSamples(t)
 	}
 	t.Run("directory", func(t *testing.T) {
-		archive := Must(zip.OpenReader(formatDirectory))(t)
+		archive := testkit.Must(zip.OpenReader(formatDirectory))(t)
 		defer archive.Close()
 		checkSample(t, open(t, engine.Config{Dir: dirWith(t, archive)}))
 	})
-	t.Run("backup", func(t *testing.T) { checkSample(t, restored(t, Must(os.ReadFile(formatBackup))(t))) })
+	t.Run("backup", func(t *testing.T) { checkSample(t, restored(t, testkit.Must(os.ReadFile(formatBackup))(t))) })
 }

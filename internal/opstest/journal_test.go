@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/paddock/paddock/engine"
-	. "github.com/paddock/paddock/internal/testkit" //nolint:revive,staticcheck // on nearly every line
+	"github.com/paddock/paddock/internal/testkit"
 	"github.com/paddock/paddock/tree"
 )
 
@@ -30,7 +30,7 @@ var journalPrefixes = [2]string{"/log/n-", mount + "/log/n-"}
 // newJournal makes the mount, and begins with a few writes.
 func newJournal(t testing.TB, eng *engine.Engine) *journal {
 	t.Helper()
-	OK(t, eng.Mount(Context(t), mount))
+	testkit.OK(t, eng.Mount(testkit.Context(t), mount))
 	j := &journal{acked: map[string]tree.Node{}}
 	j.fill(t, eng, 6)
 	return j
@@ -61,9 +61,9 @@ const smallWrite = 100
 
 func (j *journal) fill(t testing.TB, eng *engine.Engine, count int) {
 	t.Helper()
-	ctx := Context(t)
+	ctx := testkit.Context(t)
 	for range count {
-		OK(t, j.write(ctx, eng, smallWrite))
+		testkit.OK(t, j.write(ctx, eng, smallWrite))
 	}
 }
 
@@ -74,7 +74,7 @@ func (j *journal) keepWriting(t testing.TB, eng *engine.Engine) (stop func() err
 	go func() {
 		var err error
 		for err == nil && !enough.Load() {
-			ctx, cancel := context.WithTimeout(t.Context(), Patience)
+			ctx, cancel := context.WithTimeout(t.Context(), testkit.Patience)
 			err = j.write(ctx, eng, smallWrite)
 			cancel()
 		}
@@ -90,7 +90,7 @@ func (j *journal) keepWriting(t testing.TB, eng *engine.Engine) (stop func() err
 func (j *journal) awaitMore(t testing.TB, count uint64) {
 	t.Helper()
 	goal := j.turn.Load() + count
-	Eventually(t, "writes go on", func() bool { return j.turn.Load() >= goal })
+	testkit.Eventually(t, "writes go on", func() bool { return j.turn.Load() >= goal })
 }
 
 // frozen returns a copy that later writes to j leave as it is.
@@ -105,7 +105,7 @@ func (j *journal) check(t testing.TB, engines ...*engine.Engine) {
 	t.Helper()
 	acked := j.frozen().acked
 	for _, eng := range engines {
-		OK(t, eng.Sync(Context(t)))
+		testkit.OK(t, eng.Sync(testkit.Context(t)))
 		view := eng.View()
 		for path, want := range acked {
 			if got, err := view.Get(path); err != nil || got.Created != want.Created || !bytes.Equal(got.Data, want.Data) {

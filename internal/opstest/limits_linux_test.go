@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/paddock/paddock/engine"
-	. "github.com/paddock/paddock/internal/testkit" //nolint:revive,staticcheck // on nearly every line
+	"github.com/paddock/paddock/internal/testkit"
 )
 
 // inOwnProcess reports whether this process runs just the one test. If not, it
@@ -23,7 +23,7 @@ func inOwnProcess(t *testing.T) bool {
 	}
 	t.Parallel()
 	var stderr strings.Builder
-	child := exec.CommandContext(t.Context(), Must(os.Executable())(t), "-test.run=^"+t.Name()+"$", "-test.timeout=5m", "-test.v")
+	child := exec.CommandContext(t.Context(), testkit.Must(os.Executable())(t), "-test.run=^"+t.Name()+"$", "-test.timeout=5m", "-test.v")
 	child.Env, child.Stderr = append(os.Environ(), marker+"=1"), &stderr
 	if stdout, err := child.Output(); err != nil || stderr.Len() > 0 || !strings.Contains(string(stdout), "--- PASS: "+t.Name()) {
 		t.Fatalf("the process ended with %v\n%s%s", err, stdout, &stderr)
@@ -34,9 +34,9 @@ func inOwnProcess(t *testing.T) bool {
 func limit(t *testing.T, resource int, to uint64) (lift func()) {
 	t.Helper()
 	var former syscall.Rlimit
-	OK(t, syscall.Getrlimit(resource, &former))
-	OK(t, syscall.Setrlimit(resource, &syscall.Rlimit{Cur: to, Max: former.Max}))
-	lift = func() { OK(t, syscall.Setrlimit(resource, &former)) }
+	testkit.OK(t, syscall.Getrlimit(resource, &former))
+	testkit.OK(t, syscall.Setrlimit(resource, &syscall.Rlimit{Cur: to, Max: former.Max}))
+	lift = func() { testkit.OK(t, syscall.Setrlimit(resource, &former)) }
 	t.Cleanup(lift)
 	return lift
 }
@@ -59,13 +59,13 @@ func TestHostOutlivesAProcessLimit(t *testing.T) {
 			j, held := newJournal(t, eng), newTenant(t, eng)
 			lift := limit(t, c.resource, c.to)
 			var err error
-			for ctx := Context(t); err == nil; {
+			for ctx := testkit.Context(t); err == nil; {
 				err = j.write(ctx, eng, 16<<10)
 			}
-			Is(t, err, engine.ErrDiskFailed, c.cause)
+			testkit.Is(t, err, engine.ErrDiskFailed, c.cause)
 			checkFenced(t, eng, held, c.cause)
-			OK(t, eng.Close())
-			Is(t, tryMember(t, config, func(eng *engine.Engine) error { return j.write(Context(t), eng, 128<<10) }), c.cause)
+			testkit.OK(t, eng.Close())
+			testkit.Is(t, tryMember(t, config, func(eng *engine.Engine) error { return j.write(testkit.Context(t), eng, 128<<10) }), c.cause)
 			lift()
 			j.resume(t, open(t, config))
 		})
@@ -79,18 +79,18 @@ func TestOpenSurvivesEachShortageOfDescriptors(t *testing.T) {
 	config := engine.Config{Dir: t.TempDir()}
 	eng := open(t, config)
 	j := newJournal(t, eng)
-	OK(t, eng.Close())
-	before := len(Must(os.ReadDir("/proc/self/fd"))(t))
+	testkit.OK(t, eng.Close())
+	before := len(testkit.Must(os.ReadDir("/proc/self/fd"))(t))
 	for allowed := uint64(0); ; allowed++ {
 		lift := limit(t, syscall.RLIMIT_NOFILE, allowed)
-		err := tryMember(t, config, func(eng *engine.Engine) error { return j.write(Context(t), eng, smallWrite) })
+		err := tryMember(t, config, func(eng *engine.Engine) error { return j.write(testkit.Context(t), eng, smallWrite) })
 		if lift(); err == nil {
 			break
 		} else if !errors.Is(err, syscall.EMFILE) || errors.Is(err, engine.ErrDamaged) {
 			t.Fatalf("with %d descriptors: %v", allowed, err)
 		}
 	}
-	if after := len(Must(os.ReadDir("/proc/self/fd"))(t)); after > before {
+	if after := len(testkit.Must(os.ReadDir("/proc/self/fd"))(t)); after > before {
 		t.Errorf("%d descriptors were left open", after-before)
 	}
 	j.resume(t, open(t, config))
@@ -103,11 +103,11 @@ func TestMemberAcceptsAgainOnceThereAreDescriptors(t *testing.T) {
 	s := newSite(t, 1)
 	log := keepLog(&s.configs[0])
 	j := s.found()
-	caller := Must(syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0))(t)
+	caller := testkit.Must(syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0))(t)
 	defer syscall.Close(caller)
 	lift := limit(t, syscall.RLIMIT_NOFILE, 0)
-	own := Must(netip.ParseAddrPort(s.addr(0)))(t)
-	OK(t, syscall.Connect(caller, &syscall.SockaddrInet4{Addr: own.Addr().As4(), Port: int(own.Port())}))
+	own := testkit.Must(netip.ParseAddrPort(s.addr(0)))(t)
+	testkit.OK(t, syscall.Connect(caller, &syscall.SockaddrInet4{Addr: own.Addr().As4(), Port: int(own.Port())}))
 	log.await(t, "too many open files")
 	j.resume(t, s.engines[0])
 	lift()

@@ -13,7 +13,7 @@ import (
 	"github.com/paddock/paddock/engine/enginetest"
 	"github.com/paddock/paddock/internal/memdisk"
 	"github.com/paddock/paddock/internal/sandbox"
-	. "github.com/paddock/paddock/internal/testkit" //nolint:revive,staticcheck // on nearly every line
+	"github.com/paddock/paddock/internal/testkit"
 	"github.com/paddock/paddock/session"
 	"github.com/paddock/paddock/tree"
 )
@@ -26,8 +26,8 @@ const smallLog = 4 << 10
 
 func open(t testing.TB, config engine.Config) *engine.Engine {
 	t.Helper()
-	eng := Must(engine.Open(config))(t)
-	t.Cleanup(func() { OK(t, eng.Close()) })
+	eng := testkit.Must(engine.Open(config))(t)
+	t.Cleanup(func() { testkit.OK(t, eng.Close()) })
 	return eng
 }
 
@@ -35,7 +35,7 @@ func open(t testing.TB, config engine.Config) *engine.Engine {
 func openMounted(t testing.TB, config engine.Config) *engine.Engine {
 	t.Helper()
 	eng := open(t, config)
-	OK(t, eng.Mount(Context(t), mount))
+	testkit.OK(t, eng.Mount(testkit.Context(t), mount))
 	return eng
 }
 
@@ -68,7 +68,7 @@ func refusal(t *testing.T, config engine.Config) error {
 
 func stopped(t *testing.T, eng *engine.Engine) error {
 	t.Helper()
-	Receive(t, "the member to stop", eng.Done())
+	testkit.Receive(t, "the member to stop", eng.Done())
 	return eng.Err()
 }
 
@@ -89,26 +89,26 @@ type tenant struct {
 
 func newTenant(t testing.TB, eng *engine.Engine) tenant {
 	t.Helper()
-	ctx := Context(t)
-	s := tenant{Session: Must(eng.NewSession(ctx, session.TTL(2*Patience)))(t)}
+	ctx := testkit.Context(t)
+	s := tenant{Session: testkit.Must(eng.NewSession(ctx, session.TTL(2*testkit.Patience)))(t)}
 	for _, path := range []string{"/held-", mount + "/held-"} {
-		s.nodes = append(s.nodes, Must(eng.Create(ctx, path, nil, tree.Sequential(), tree.Ephemeral(s.ID())))(t))
+		s.nodes = append(s.nodes, testkit.Must(eng.Create(ctx, path, nil, tree.Sequential(), tree.Ephemeral(s.ID())))(t))
 	}
 	return s
 }
 
 func (s tenant) checkAlive(t testing.TB, witness *engine.Engine) {
 	t.Helper()
-	OK(t, context.Cause(s.Context()))
+	testkit.OK(t, context.Cause(s.Context()))
 	for _, node := range s.nodes {
-		Must(witness.Get(Context(t), node.Path))(t)
+		testkit.Must(witness.Get(testkit.Context(t), node.Path))(t)
 	}
 }
 
 func (s tenant) awaitGone(t *testing.T, witness *engine.Engine) {
 	t.Helper()
 	for _, node := range s.nodes {
-		Eventually(t, node.Path+" is gone", func() bool { return !Must(witness.Exists(Context(t), node.Path))(t) })
+		testkit.Eventually(t, node.Path+" is gone", func() bool { return !testkit.Must(witness.Exists(testkit.Context(t), node.Path))(t) })
 	}
 }
 
@@ -118,7 +118,7 @@ func contents(eng *engine.Engine) []tree.Node { return slices.Collect(eng.View()
 func checkIdentical(t *testing.T, engines ...*engine.Engine) {
 	t.Helper()
 	for _, eng := range engines {
-		OK(t, eng.Sync(Context(t)))
+		testkit.OK(t, eng.Sync(testkit.Context(t)))
 		if got, want := contents(eng), contents(engines[0]); !reflect.DeepEqual(got, want) {
 			t.Fatalf("%s has another tree than %s: %d nodes against %d", eng.Status().Name, engines[0].Status().Name, len(got), len(want))
 		}
@@ -130,7 +130,7 @@ func checkIdentical(t *testing.T, engines ...*engine.Engine) {
 func awaitMembers(t testing.TB, eng *engine.Engine, want ...string) {
 	t.Helper()
 	slices.Sort(want)
-	Eventually(t, "the members are "+strings.Join(want, " "), func() bool {
+	testkit.Eventually(t, "the members are "+strings.Join(want, " "), func() bool {
 		var got []string
 		for _, m := range eng.Status().Members {
 			if m.Observer {
@@ -156,7 +156,7 @@ func memberSeenBy(eng *engine.Engine, name string) engine.Member {
 func awaitLive(t *testing.T, eng *engine.Engine, live bool, names ...string) {
 	t.Helper()
 	for _, name := range names {
-		Eventually(t, "it is known whether "+name+" lives", func() bool { return memberSeenBy(eng, name).Live == live })
+		testkit.Eventually(t, "it is known whether "+name+" lives", func() bool { return memberSeenBy(eng, name).Live == live })
 	}
 }
 
@@ -169,7 +169,7 @@ func awaitProblem(t *testing.T, eng *engine.Engine, words ...string) {
 			t.Logf("%s last said: %q", status.Name, status.Problem)
 		}
 	}()
-	Eventually(t, "Status says "+strings.Join(words, " and "), func() bool {
+	testkit.Eventually(t, "Status says "+strings.Join(words, " and "), func() bool {
 		status = eng.Status()
 		return !status.Ready && !slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(status.Problem, w) })
 	})
@@ -181,7 +181,7 @@ func awaitTrimmed(t *testing.T, eng *engine.Engine, j *journal) {
 	t.Helper()
 	const bound = 2 * smallLog
 	j.fill(t, eng, 2*bound/smallWrite)
-	Eventually(t, "the logs are trimmed", func() bool {
+	testkit.Eventually(t, "the logs are trimmed", func() bool {
 		j.fill(t, eng, 2)
 		return !slices.ContainsFunc(eng.Status().Shards, func(s engine.Shard) bool { return s.LogBytes > bound })
 	})

@@ -9,18 +9,18 @@ import (
 
 	"github.com/paddock/paddock/engine"
 	"github.com/paddock/paddock/engine/enginetest"
-	. "github.com/paddock/paddock/internal/testkit" //nolint:revive,staticcheck // on nearly every line
+	"github.com/paddock/paddock/internal/testkit"
 )
 
 // onceLive repeats a change that is refused only because a peer was slow to be heard.
 func onceLive(t *testing.T, change func(context.Context) error) {
 	t.Helper()
 	var err error
-	Eventually(t, "the change is accepted", func() bool {
-		err = change(Context(t))
+	testkit.Eventually(t, "the change is accepted", func() bool {
+		err = change(testkit.Context(t))
 		return !errors.Is(err, engine.ErrQuorum) && !errors.Is(err, engine.ErrNotCaughtUp)
 	})
-	OK(t, err)
+	testkit.OK(t, err)
 }
 
 func remove(t *testing.T, by *engine.Engine, name string) {
@@ -36,15 +36,15 @@ func moveLeader(t *testing.T, by *engine.Engine, name string) {
 func TestPromotedObserverVotesInEveryShard(t *testing.T) {
 	t.Parallel()
 	c, j := newCluster(t, 2)
-	ctx, promoted := Context(t), c.AddObserver()
-	Is(t, c.Engine(0).Promote(ctx, "nobody"), engine.ErrNoMember)
+	ctx, promoted := testkit.Context(t), c.AddObserver()
+	testkit.Is(t, c.Engine(0).Promote(ctx, "nobody"), engine.ErrNoMember)
 	c.Stop(promoted)
-	Is(t, c.Engine(0).Promote(ctx, "m2"), engine.ErrNotCaughtUp)
+	testkit.Is(t, c.Engine(0).Promote(ctx, "m2"), engine.ErrNotCaughtUp)
 	awaitMembers(t, c.Engine(0), "m0", "m1", "m2?")
 
 	j.check(t, c.Restart(promoted))
 	for range 2 {
-		OK(t, c.Engine(0).Promote(ctx, "m2"))
+		testkit.OK(t, c.Engine(0).Promote(ctx, "m2"))
 	}
 	awaitMembers(t, c.Engine(1), "m0", "m1", "m2")
 	c.Crash(0, promoted) // with its own promotion still to replay
@@ -57,39 +57,39 @@ func TestObserverThatIsBehindGetsNoVote(t *testing.T) {
 	voter, behind := c.Engine(0), c.AddObserver()
 	resume := c.StallDisk(behind)
 	j.fill(t, voter, 1200)
-	Eventually(t, "the observer knows its lag", func() bool {
+	testkit.Eventually(t, "the observer knows its lag", func() bool {
 		return memberSeenBy(c.Engine(behind), "m1").Lag > 1100 && memberSeenBy(voter, "m1").Lag > 1100
 	})
-	Is(t, voter.Promote(Context(t), "m1"), engine.ErrNotCaughtUp)
+	testkit.Is(t, voter.Promote(testkit.Context(t), "m1"), engine.ErrNotCaughtUp)
 	resume()
 	j.check(t, c.Engine(behind))
 
 	// One that is only a little behind is accepted, but not counted on yet.
 	resume = c.StallDisk(behind)
 	j.fill(t, voter, 10)
-	Is(t, voter.Promote(briefly(t), "m1"), context.DeadlineExceeded)
+	testkit.Is(t, voter.Promote(briefly(t), "m1"), context.DeadlineExceeded)
 	j.resume(t, voter)
 	resume()
-	OK(t, voter.Promote(Context(t), "m1"))
+	testkit.OK(t, voter.Promote(testkit.Context(t), "m1"))
 	awaitMembers(t, voter, "m0", "m1")
 }
 
 func TestRemoveRefusesToLoseTheQuorum(t *testing.T) {
 	t.Parallel()
 	c, j := newCluster(t, 3)
-	ctx, eng := Context(t), c.Engine(0)
+	ctx, eng := testkit.Context(t), c.Engine(0)
 	held := newTenant(t, eng)
-	Is(t, eng.Remove(ctx, "nobody"), engine.ErrNoMember)
+	testkit.Is(t, eng.Remove(ctx, "nobody"), engine.ErrNoMember)
 	c.Crash(2)
 	awaitLive(t, eng, false, "m2")
-	Is(t, eng.Remove(ctx, "m1"), engine.ErrQuorum)
-	Is(t, eng.Leave(ctx), engine.ErrQuorum)
+	testkit.Is(t, eng.Remove(ctx, "m1"), engine.ErrQuorum)
+	testkit.Is(t, eng.Leave(ctx), engine.ErrQuorum)
 	awaitMembers(t, eng, "m0", "m1", "m2")
 
 	remove(t, eng, "m2")
 	remove(t, eng, "m1")
-	Is(t, stopped(t, c.Engine(1)), engine.ErrRemoved)
-	Is(t, eng.Remove(ctx, "m0"), engine.ErrQuorum)
+	testkit.Is(t, stopped(t, c.Engine(1)), engine.ErrRemoved)
+	testkit.Is(t, eng.Remove(ctx, "m0"), engine.ErrQuorum)
 	j.resume(t, eng)
 	held.checkAlive(t, eng)
 }
@@ -98,9 +98,9 @@ func TestRemoveRefusesToLoseTheQuorum(t *testing.T) {
 func TestOverlappingRemovalsKeepEveryShardsQuorum(t *testing.T) {
 	t.Parallel()
 	c, j := newCluster(t, 3)
-	ctx, eng := Context(t), c.Engine(0)
+	ctx, eng := testkit.Context(t), c.Engine(0)
 	for i := range 16 {
-		OK(t, eng.Mount(ctx, fmt.Sprint("/more", i)))
+		testkit.OK(t, eng.Mount(ctx, fmt.Sprint("/more", i)))
 	}
 	c.AwaitReady()
 	c.Crash(2)
@@ -109,7 +109,7 @@ func TestOverlappingRemovalsKeepEveryShardsQuorum(t *testing.T) {
 	go func() { first <- eng.Remove(ctx, "m2") }()
 	remove(t, eng, "m1")
 	if err := <-first; !errors.Is(err, engine.ErrQuorum) {
-		OK(t, err)
+		testkit.OK(t, err)
 	}
 	j.resume(t, eng)
 }
@@ -125,16 +125,16 @@ func TestRemovedVoterStopsAndIsRefusedUntilEmptied(t *testing.T) {
 			moveLeader(t, c.Engine(0), "m0")
 			held, stop := newTenant(t, c.Engine(seats.whom)), j.keepWriting(t, c.Engine(2))
 			remove(t, c.Engine(seats.by), c.Name(seats.whom))
-			Is(t, stopped(t, c.Engine(seats.whom)), engine.ErrRemoved)
-			Receive(t, "its session to be cancelled", held.Context().Done())
+			testkit.Is(t, stopped(t, c.Engine(seats.whom)), engine.ErrRemoved)
+			testkit.Receive(t, "its session to be cancelled", held.Context().Done())
 			awaitMembers(t, c.Engine(2), c.Name(1-seats.whom), "m2")
 			c.Stop(seats.whom)
-			Is(t, refusal(t, c.Config(seats.whom)), engine.ErrRemoved)
+			testkit.Is(t, refusal(t, c.Config(seats.whom)), engine.ErrRemoved)
 
 			c.Wipe(seats.whom)
 			c.Restart(seats.whom)
 			awaitMembers(t, c.Engine(2), "m0", "m1", "m2")
-			OK(t, stop())
+			testkit.OK(t, stop())
 			j.resume(t, c.Engines()...)
 		})
 	}
@@ -147,7 +147,7 @@ func TestMemberRemovedInItsAbsenceLearnsOfIt(t *testing.T) {
 	c.Crash(2, observer)
 	remove(t, c.Engine(0), "m2")
 	remove(t, c.Engine(0), "m3")
-	Is(t, refusal(t, c.Config(2)), engine.ErrRemoved)
+	testkit.Is(t, refusal(t, c.Config(2)), engine.ErrRemoved)
 	j.resume(t, c.Restart(observer))
 	awaitMembers(t, c.Engine(0), "m0", "m1", "m3?")
 }
@@ -162,12 +162,12 @@ func TestLeaveEndsSessionsAndShrinksTheCluster(t *testing.T) {
 	for _, leaver := range []int{observer, 0, 1} {
 		held := newTenant(t, c.Engine(leaver))
 		onceLive(t, c.Engine(leaver).Leave)
-		Is(t, context.Cause(held.Context()), engine.ErrRemoved)
-		Receive(t, "the member to stop", c.Engine(leaver).Done())
+		testkit.Is(t, context.Cause(held.Context()), engine.ErrRemoved)
+		testkit.Receive(t, "the member to stop", c.Engine(leaver).Done())
 		held.awaitGone(t, stayer)
 	}
 	awaitMembers(t, stayer, "m2")
-	OK(t, stop())
+	testkit.OK(t, stop())
 	kept.checkAlive(t, stayer)
 	c.Crash(2)
 	j.resume(t, c.Restart(2))
@@ -176,7 +176,7 @@ func TestLeaveEndsSessionsAndShrinksTheCluster(t *testing.T) {
 func TestMoveLeader(t *testing.T) {
 	t.Parallel()
 	c, j := newCluster(t, 3)
-	ctx, observer := Context(t), c.AddObserver()
+	ctx, observer := testkit.Context(t), c.AddObserver()
 	stop := j.keepWriting(t, c.Engine(1))
 	for by, eng := range c.Engines() {
 		heir := (c.Leader() + 1 + by%2) % 3
@@ -185,12 +185,12 @@ func TestMoveLeader(t *testing.T) {
 			t.Fatalf("m%d leads, and not m%d", leader, heir)
 		}
 	}
-	OK(t, stop())
-	Is(t, c.Engine(0).MoveLeader(ctx, "nobody"), engine.ErrNoMember)
-	Is(t, c.Engine(0).MoveLeader(ctx, c.Name(observer)), engine.ErrNoMember)
+	testkit.OK(t, stop())
+	testkit.Is(t, c.Engine(0).MoveLeader(ctx, "nobody"), engine.ErrNoMember)
+	testkit.Is(t, c.Engine(0).MoveLeader(ctx, c.Name(observer)), engine.ErrNoMember)
 	c.Crash(2)
 	awaitLive(t, c.Engine(0), false, "m2")
-	Is(t, c.Engine(0).MoveLeader(ctx, "m2"), engine.ErrNotCaughtUp)
+	testkit.Is(t, c.Engine(0).MoveLeader(ctx, "m2"), engine.ErrNotCaughtUp)
 }
 
 func TestLoneMemberGrowsIntoAClusterAndShrinksAgain(t *testing.T) {
@@ -201,7 +201,7 @@ func TestLoneMemberGrowsIntoAClusterAndShrinksAgain(t *testing.T) {
 			s := newSite(t, 3)
 			lone := open(t, engine.Config{Dir: s.configs[0].Dir, Name: name})
 			j := newJournal(t, lone)
-			OK(t, lone.Close())
+			testkit.OK(t, lone.Close())
 
 			s.startAll()
 			awaitMembers(t, s.engines[1], "a", "b", "c")
@@ -224,7 +224,7 @@ func TestPeerThatNeverStartsCostsALoneMemberNothing(t *testing.T) {
 	lone := engine.Config{Dir: s.configs[0].Dir, Name: "a"}
 	eng := open(t, lone)
 	j := newJournal(t, eng)
-	OK(t, eng.Close())
+	testkit.OK(t, eng.Close())
 	j.resume(t, s.start(0))
 	awaitMembers(t, s.engines[0], "a")
 	s.stop(0)
@@ -240,7 +240,7 @@ func TestWipedVotersRejoinWithUnchangedConfig(t *testing.T) {
 		j.check(t, c.Restart(i))
 		awaitMembers(t, c.Engine(i), "m0", "m1", "m2", "m3?")
 	}
-	OK(t, stop())
+	testkit.OK(t, stop())
 	c.Wipe(3)
 	j.resume(t, c.Restart(3))
 	awaitMembers(t, c.Engine(0), "m0", "m1", "m2", "m3?")
@@ -257,7 +257,7 @@ func TestWipedVoterNeverVotesAsItsFormerSelf(t *testing.T) {
 	c.Wipe(1)
 	awaitProblem(t, c.Restart(2), "no quorum", "m0", "m1")
 	awaitProblem(t, c.Restart(1), "waiting to be admitted", "no quorum")
-	Is(t, c.Engine(2).Sync(briefly(t)), context.DeadlineExceeded)
+	testkit.Is(t, c.Engine(2).Sync(briefly(t)), context.DeadlineExceeded)
 	c.Restart(0)
 	j.resume(t, c.Engines()...)
 }
@@ -275,13 +275,13 @@ func TestTwoWipedVotersFoundNoRivalCluster(t *testing.T) {
 	c.Restart(2)
 	for _, eng := range c.Engines() {
 		awaitProblem(t, eng, "no quorum", "engine.Recover")
-		Is(t, j.write(briefly(t), eng, smallWrite), context.DeadlineExceeded)
+		testkit.Is(t, j.write(briefly(t), eng, smallWrite), context.DeadlineExceeded)
 	}
 	if after := contents(c.Engine(2)); len(after) != len(before) {
 		t.Fatalf("the survivor had %d nodes, and has %d", len(before), len(after))
 	}
 	c.Stop(2)
-	OK(t, engine.Recover(c.Config(2)))
+	testkit.OK(t, engine.Recover(c.Config(2)))
 	c.Restart(2)
 	j.resume(t, c.Engines()...)
 	awaitMembers(t, c.Engine(0), "m0", "m1", "m2")
@@ -294,9 +294,9 @@ func TestMemberRestartedInIsolationFoundsNothing(t *testing.T) {
 	c.Stop(0)
 	alone := c.Config(0)
 	alone.Peers, alone.Addr, alone.Listen = nil, "", ""
-	Is(t, refusal(t, alone), engine.ErrWrongDirectory)
+	testkit.Is(t, refusal(t, alone), engine.ErrWrongDirectory)
 	awaitProblem(t, c.Restart(0), "no quorum", "m1, m2")
-	Is(t, j.write(briefly(t), c.Engine(0), smallWrite), context.DeadlineExceeded)
+	testkit.Is(t, j.write(briefly(t), c.Engine(0), smallWrite), context.DeadlineExceeded)
 	j.resume(t, c.Engines()[1:]...)
 	c.Heal()
 	j.resume(t, c.Engines()...)

@@ -8,38 +8,38 @@ import (
 
 	"github.com/paddock/paddock/engine"
 	"github.com/paddock/paddock/engine/enginetest"
-	. "github.com/paddock/paddock/internal/testkit" //nolint:revive,staticcheck // on nearly every line
+	"github.com/paddock/paddock/internal/testkit"
 	"github.com/paddock/paddock/lock"
 	"github.com/paddock/paddock/watch"
 )
 
 func TestObserverHasTheWholeAPI(t *testing.T) {
 	t.Parallel()
-	s, ctx := newSite(t, 3), Context(t)
+	s, ctx := newSite(t, 3), testkit.Context(t)
 	j := s.found()
 	voter, observer := s.engines[0], open(t, s.observer("o"))
 	j.resume(t, observer, voter)
 	awaitMembers(t, voter, "a", "b", "c", "o?")
-	OK(t, observer.Mount(ctx, "/more"))
+	testkit.OK(t, observer.Mount(ctx, "/more"))
 	held, rival := newTenant(t, observer), newTenant(t, voter)
 
 	for _, home := range []string{"", mount, "/more"} {
-		watcher := Must(observer.Watch(ctx, home+"/news", watch.Node))(t)
-		written := Must(voter.Put(ctx, home+"/news", []byte("fresh")))(t)
-		if read := Must(observer.Get(ctx, written.Path))(t); read.Modified != written.Modified {
+		watcher := testkit.Must(observer.Watch(ctx, home+"/news", watch.Node))(t)
+		written := testkit.Must(voter.Put(ctx, home+"/news", []byte("fresh")))(t)
+		if read := testkit.Must(observer.Get(ctx, written.Path))(t); read.Modified != written.Modified {
 			t.Fatalf("read %+v after writing %+v", read, written)
 		}
-		if event := Must(watcher.Next(ctx))(t); string(event.Node.Data) != "fresh" {
+		if event := testkit.Must(watcher.Next(ctx))(t); string(event.Node.Data) != "fresh" {
 			t.Fatalf("got event %+v", event)
 		}
 		watcher.Close()
-		grant := Must(lock.NewMutex(held.Session, home+"/lock").Lock(ctx))(t)
+		grant := testkit.Must(lock.NewMutex(held.Session, home+"/lock").Lock(ctx))(t)
 		_, err := lock.NewMutex(rival.Session, home+"/lock").TryLock(ctx)
-		Is(t, err, lock.ErrHeld)
-		OK(t, grant.Unlock(ctx))
+		testkit.Is(t, err, lock.ErrHeld)
+		testkit.OK(t, grant.Unlock(ctx))
 	}
 	held.checkAlive(t, voter)
-	OK(t, observer.Close())
+	testkit.OK(t, observer.Close())
 	held.awaitGone(t, voter)
 }
 
@@ -49,7 +49,7 @@ func TestObserversCountInNoQuorum(t *testing.T) {
 	observers := []int{c.AddObserver(), c.AddObserver(), c.AddObserver()}
 	c.Crash(1, 2)
 	for _, i := range []int{0, observers[0]} {
-		Is(t, j.write(briefly(t), c.Engine(i), smallWrite), context.DeadlineExceeded)
+		testkit.Is(t, j.write(briefly(t), c.Engine(i), smallWrite), context.DeadlineExceeded)
 	}
 	c.Crash(observers...)
 	j.resume(t, c.Restart(1), c.Engine(0))
@@ -70,16 +70,16 @@ func TestAbsentObserverHoldsBackNoCompaction(t *testing.T) {
 func TestLapsedObserversAreDroppedAndRejoinWithTheirOldDirectories(t *testing.T) {
 	t.Parallel()
 	c, j := newCluster(t, 3, enginetest.ObserverLapse(3*time.Second))
-	ctx, voter := Context(t), c.Engine(0)
-	OK(t, voter.Mount(ctx, "/former"))
+	ctx, voter := testkit.Context(t), c.Engine(0)
+	testkit.OK(t, voter.Mount(ctx, "/former"))
 	observers := []int{c.AddObserver(), c.AddObserver(), c.AddObserver()}
 	j.resume(t, c.Engines()...)
 	c.Stop(observers[0])
 	c.Crash(observers[1:]...)
 	awaitMembers(t, voter, "m0", "m1", "m2")
 
-	OK(t, voter.Unmount(ctx, "/former"))
-	OK(t, voter.Mount(ctx, "/latter"))
+	testkit.OK(t, voter.Unmount(ctx, "/former"))
+	testkit.OK(t, voter.Mount(ctx, "/latter"))
 	j.fill(t, voter, 4)
 	for _, i := range observers {
 		j.resume(t, c.Restart(i))
@@ -110,8 +110,8 @@ func TestObserverNeverSeesWhatASoleVoterCanLose(t *testing.T) {
 	for _, path := range []string{"/doomed", mount + "/doomed"} {
 		c.StallDisk(0)
 		_, err := c.Engine(0).Put(briefly(t), path, nil)
-		Is(t, err, engine.ErrUnknownOutcome)
-		if Must(observer.View().Exists(path))(t) {
+		testkit.Is(t, err, engine.ErrUnknownOutcome)
+		if testkit.Must(observer.View().Exists(path))(t) {
 			t.Fatalf("the observer has %s, which no disk of a voter has", path)
 		}
 		c.Crash(0)
@@ -124,7 +124,7 @@ func TestObserverNeverSeesWhatASoleVoterCanLose(t *testing.T) {
 		c.Crash(0)
 		c.Restart(0)
 	}
-	OK(t, stop())
+	testkit.OK(t, stop())
 	j.check(t, c.Engines()...)
 	checkIdentical(t, c.Engines()...)
 }

@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	. "github.com/paddock/paddock/internal/testkit" //nolint:revive,staticcheck // on nearly every line
+	"github.com/paddock/paddock/internal/testkit"
 )
 
 func underEachSecurity(t *testing.T, test func(*testing.T, *site)) {
@@ -33,9 +33,9 @@ func underEachSecurity(t *testing.T, test func(*testing.T, *site)) {
 
 func dial(t *testing.T, addr string) *net.TCPConn {
 	t.Helper()
-	conn := Must(net.Dial("tcp", addr))(t)
+	conn := testkit.Must(net.Dial("tcp", addr))(t)
 	t.Cleanup(func() { _ = conn.Close() })
-	OK(t, conn.SetDeadline(time.Now().Add(Patience)))
+	testkit.OK(t, conn.SetDeadline(time.Now().Add(testkit.Patience)))
 	return conn.(*net.TCPConn)
 }
 
@@ -133,9 +133,21 @@ func TestMemberJoinsThroughAFlood(t *testing.T) {
 				}
 			})
 		}
-		Eventually(t, "the flood is up", func() bool { return int(calls.Load()) >= callers*len(s.engines) })
+		testkit.Eventually(t, "the flood is up", func() bool { return int(calls.Load()) >= callers*len(s.engines) })
 		j.resume(t, s.engines...)
 		j.resume(t, open(t, s.observer("o")))
 		held.checkAlive(t, s.engines[1])
 	})
+}
+
+func TestRefusalOfAnotherClusterNamesNoOtherMember(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 2)
+	s.configure(inPlainText)
+	s.found()
+	conn := dial(t, s.addr(0))
+	testkit.Must(conn.Write(greetingFrame(`{"Format":1,"Purpose":"link","To":"a","Cluster":2,"From":{"ID":2,"Name":"x"}}`)))(t)
+	if said := string(testkit.Must(io.ReadAll(conn))(t)); !strings.Contains(said, "another cluster") || strings.Contains(said, s.addr(1)) {
+		t.Fatalf("the member said %q", said)
+	}
 }

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/engine"
-	. "github.com/paddock/paddock/internal/testkit" //nolint:revive,staticcheck // on nearly every line
+	"github.com/paddock/paddock/internal/testkit"
 )
 
 // certify returns a certificate for a member on loopback, signed by the issuer;
@@ -21,7 +21,7 @@ import (
 func certify(t *testing.T, issuer *tls.Certificate) *tls.Certificate {
 	t.Helper()
 	public, private, err := ed25519.GenerateKey(nil)
-	OK(t, err)
+	testkit.OK(t, err)
 	template := &x509.Certificate{
 		SerialNumber: big.NewInt(1), Subject: pkix.Name{CommonName: rand.Text()},
 		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
@@ -31,8 +31,8 @@ func certify(t *testing.T, issuer *tls.Certificate) *tls.Certificate {
 	if issuer == nil {
 		issuer = &tls.Certificate{Leaf: template, PrivateKey: private}
 	}
-	der := Must(x509.CreateCertificate(rand.Reader, template, issuer.Leaf, public, issuer.PrivateKey))(t)
-	return &tls.Certificate{Certificate: [][]byte{der}, PrivateKey: private, Leaf: Must(x509.ParseCertificate(der))(t)}
+	der := testkit.Must(x509.CreateCertificate(rand.Reader, template, issuer.Leaf, public, issuer.PrivateKey))(t)
+	return &tls.Certificate{Certificate: [][]byte{der}, PrivateKey: private, Leaf: testkit.Must(x509.ParseCertificate(der))(t)}
 }
 
 func tlsFrom(t *testing.T, issuer *tls.Certificate, trusted ...*tls.Certificate) *tls.Config {
@@ -125,7 +125,7 @@ func TestMemberOfAnotherClusterIsRefusedAndBothSidesSayWhy(t *testing.T) {
 	ourLog := keepLog(&ours.configs[0])
 	j := ours.found()
 	theirs.startAll()
-	OK(t, theirs.engines[2].Sync(Context(t)))
+	testkit.OK(t, theirs.engines[2].Sync(testkit.Context(t)))
 	theirs.stopAll()
 	ours.stop(2)
 
@@ -133,14 +133,14 @@ func TestMemberOfAnotherClusterIsRefusedAndBothSidesSayWhy(t *testing.T) {
 	config.Dir = theirs.configs[2].Dir
 	theirLog := keepLog(&config)
 	stranger := open(t, config)
-	Is(t, stopped(t, stranger), engine.ErrWrongDirectory)
+	testkit.Is(t, stopped(t, stranger), engine.ErrWrongDirectory)
 	awaitProblem(t, stranger, "another cluster")
 	ourLog.await(t, "another cluster")
 	theirLog.await(t, "another cluster")
 	if nodes := contents(stranger); len(nodes) > 1 {
 		t.Fatalf("the stranger has %d nodes", len(nodes))
 	}
-	OK(t, stranger.Close())
+	testkit.OK(t, stranger.Close())
 	j.resume(t, ours.start(2))
 }
 
@@ -159,7 +159,7 @@ func TestUnsafeTLSIsRefused(t *testing.T) {
 		withTLS(tlsFrom(t, authority, authority))(&config)
 		spoil(config.TLS)
 		_, err := engine.Open(config)
-		if Is(t, err, engine.ErrBadConfig); !strings.Contains(err.Error(), words) {
+		if testkit.Is(t, err, engine.ErrBadConfig); !strings.Contains(err.Error(), words) {
 			t.Errorf("%q does not say %q", err, words)
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"testing/fstest"
 
 	"github.com/paddock/paddock/engine"
-	. "github.com/paddock/paddock/internal/testkit" //nolint:revive,staticcheck // on nearly every line
+	"github.com/paddock/paddock/internal/testkit"
 )
 
 const secret = "what the members of a test share"
@@ -30,7 +30,7 @@ func newSite(t testing.TB, voters int) *site {
 	s, peers := &site{t: t, engines: make([]*engine.Engine, voters)}, map[string]string{}
 	for i := range voters {
 		name := string(rune('a' + i))
-		peers[name] = FreeAddr(t)
+		peers[name] = testkit.FreeAddr(t)
 		s.configs = append(s.configs, engine.Config{Dir: t.TempDir(), Name: name, Peers: peers, Secret: secret})
 	}
 	return s
@@ -41,7 +41,7 @@ func (s *site) addr(i int) string { return s.configs[i].Peers[s.configs[i].Name]
 // observer configures a member that is not among the Peers.
 func (s *site) observer(name string) engine.Config {
 	config := s.configs[0]
-	config.Dir, config.Name, config.Addr = s.t.TempDir(), name, FreeAddr(s.t)
+	config.Dir, config.Name, config.Addr = s.t.TempDir(), name, testkit.FreeAddr(s.t)
 	return config
 }
 
@@ -75,7 +75,7 @@ func (s *site) found() *journal {
 
 func (s *site) stop(i int) {
 	s.t.Helper()
-	OK(s.t, s.engines[i].Close())
+	testkit.OK(s.t, s.engines[i].Close())
 }
 
 func (s *site) stopAll() {
@@ -89,13 +89,13 @@ func (s *site) stopAll() {
 func (s *site) restart(i int) {
 	s.t.Helper()
 	s.stop(i)
-	OK(s.t, s.start(i).Sync(Context(s.t)))
+	testkit.OK(s.t, s.start(i).Sync(testkit.Context(s.t)))
 }
 
 // imageOf copies a directory as it is at one moment, though a member be running.
 func imageOf(t testing.TB, dir string) (image fstest.MapFS) {
 	t.Helper()
-	Eventually(t, "the directory is still", func() bool {
+	testkit.Eventually(t, "the directory is still", func() bool {
 		before, files := image, os.DirFS(dir)
 		image = fstest.MapFS{}
 		err := fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
@@ -113,7 +113,7 @@ func imageOf(t testing.TB, dir string) (image fstest.MapFS) {
 func dirWith(t testing.TB, files fs.FS) string {
 	t.Helper()
 	dir := t.TempDir()
-	OK(t, os.CopyFS(dir, files))
+	testkit.OK(t, os.CopyFS(dir, files))
 	return dir
 }
 
@@ -148,5 +148,5 @@ func (l *logbook) await(t *testing.T, words string) {
 			t.Logf("the log:\n%s", l)
 		}
 	}()
-	Eventually(t, "the log says "+words, func() bool { return strings.Contains(l.String(), words) })
+	testkit.Eventually(t, "the log says "+words, func() bool { return strings.Contains(l.String(), words) })
 }

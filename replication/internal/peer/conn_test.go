@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	. "github.com/paddock/paddock/internal/testkit" //nolint:revive,staticcheck // on nearly every line
+	"github.com/paddock/paddock/internal/testkit"
 )
 
 // A tape is a connection that plays back bytes, and records what is sent.
@@ -34,7 +34,7 @@ func FuzzFrames(f *testing.F) {
 	f.Fuzz(func(t *testing.T, input []byte) {
 		const limit = 16
 		raw := &tape{in: bytes.NewReader(input)}
-		conn := Must(Server(t.Context(), raw, nil))(t)
+		conn := testkit.Must(Server(t.Context(), raw, nil))(t)
 		defer conn.Close()
 		for {
 			kind, payload, err := conn.Receive(limit)
@@ -43,7 +43,7 @@ func FuzzFrames(f *testing.F) {
 			} else if len(payload) > limit {
 				t.Fatalf("a frame of %d bytes got through", len(payload))
 			}
-			OK(t, conn.Send(kind, func(frame []byte) []byte { return append(frame, payload...) }))
+			testkit.OK(t, conn.Send(kind, func(frame []byte) []byte { return append(frame, payload...) }))
 		}
 		if !bytes.HasPrefix(input, raw.out.Bytes()) {
 			t.Fatalf("%q was echoed as %q", input, raw.out.Bytes())
@@ -54,22 +54,22 @@ func FuzzFrames(f *testing.F) {
 func TestConnGivesUpOnAPeerThatNeitherSendsNorTakes(t *testing.T) {
 	raw, other := net.Pipe()
 	defer other.Close()
-	conn := Must(Server(t.Context(), raw, nil))(t)
+	conn := testkit.Must(Server(t.Context(), raw, nil))(t)
 	conn.SetPatience(time.Millisecond)
 	_, _, err := conn.Receive(0)
-	Is(t, err, os.ErrDeadlineExceeded)
-	Is(t, conn.Send('m', func(frame []byte) []byte { return frame }), os.ErrDeadlineExceeded)
+	testkit.Is(t, err, os.ErrDeadlineExceeded)
+	testkit.Is(t, conn.Send('m', func(frame []byte) []byte { return frame }), os.ErrDeadlineExceeded)
 	_, err = other.Read(make([]byte, 1))
-	Is(t, err, io.EOF) // half a frame may have gone, so the connection is over
+	testkit.Is(t, err, io.EOF) // half a frame may have gone, so the connection is over
 }
 
 func TestConnEndsWithItsContext(t *testing.T) {
 	raw, other := net.Pipe()
 	defer other.Close()
 	ctx, cancel := context.WithCancel(t.Context())
-	conn := Must(Server(ctx, raw, nil))(t)
-	conn.SetPatience(Patience)
+	conn := testkit.Must(Server(ctx, raw, nil))(t)
+	conn.SetPatience(testkit.Patience)
 	cancel()
 	_, _, err := conn.Receive(0)
-	Is(t, err, io.ErrClosedPipe)
+	testkit.Is(t, err, io.ErrClosedPipe)
 }

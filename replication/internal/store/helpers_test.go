@@ -8,7 +8,7 @@ import (
 	pb "github.com/lni/dragonboat/v4/raftpb"
 
 	"github.com/paddock/paddock/internal/memdisk"
-	. "github.com/paddock/paddock/internal/testkit" //nolint:revive,staticcheck // on nearly every line
+	"github.com/paddock/paddock/internal/testkit"
 	"github.com/paddock/paddock/replication/internal/disk"
 )
 
@@ -21,7 +21,7 @@ type rig struct {
 
 func newRig(t *testing.T) *rig {
 	r := &rig{t: t, disk: memdisk.New()}
-	OK(t, r.open(true))
+	testkit.OK(t, r.open(true))
 	r.fence.Anchor("/db")
 	t.Cleanup(r.close)
 	r.seed(1)
@@ -41,7 +41,7 @@ func (r *rig) close() {
 }
 
 func (r *rig) reopen() error {
-	OK(r.t, r.fence.Err())
+	testkit.OK(r.t, r.fence.Err())
 	r.close()
 	return r.open(false)
 }
@@ -49,15 +49,15 @@ func (r *rig) reopen() error {
 // crash reopens the store with only what it had synced.
 func (r *rig) crash() {
 	r.t.Helper()
-	OK(r.t, r.fence.Err())
+	testkit.OK(r.t, r.fence.Err())
 	r.fence.Trip(disk.ErrFailed)
 	r.close()
 	r.disk.LosePower(nil)
-	OK(r.t, r.open(false))
+	testkit.OK(r.t, r.open(false))
 }
 
 func (r *rig) seed(shard uint64) {
-	OK(r.t, r.Shard(shard).Stage(SeedIndex, filling(state{"seed": "1"})))
+	testkit.OK(r.t, r.Shard(shard).Stage(SeedIndex, filling(state{"seed": "1"})))
 	r.Shard(shard).Seed(map[uint64]string{1: "self"})
 }
 
@@ -104,13 +104,13 @@ func checkFrozen(t *testing.T, frozen *Frozen, index uint64, want state) {
 	for k, value := range frozen.Records() {
 		got[string(k)] = string(value)
 	}
-	if OK(t, frozen.Err()); frozen.Index != index || !maps.Equal(got, want) {
+	if testkit.OK(t, frozen.Err()); frozen.Index != index || !maps.Equal(got, want) {
 		t.Fatalf("the state is %.20v at %d; want %.20v at %d", got, frozen.Index, want, index)
 	}
 }
 
 // count returns how many keys a space has, in force or not.
 func (r *rig) count(space byte) (keys int) {
-	OK(r.t, scan(r.db, key(space), key(space+1), func(_, _ []byte) error { keys++; return nil }))
+	testkit.OK(r.t, scan(r.db, key(space), key(space+1), func(_, _ []byte) error { keys++; return nil }))
 	return keys
 }

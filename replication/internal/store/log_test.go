@@ -8,14 +8,14 @@ import (
 
 	pb "github.com/lni/dragonboat/v4/raftpb"
 
-	. "github.com/paddock/paddock/internal/testkit" //nolint:revive,staticcheck // on nearly every line
+	"github.com/paddock/paddock/internal/testkit"
 	"github.com/paddock/paddock/replication/internal/disk"
 )
 
 func (r *rig) checkCommands(shard uint64, want string) {
 	r.t.Helper()
 	var got []string
-	OK(r.t, r.Shard(shard).Commands(func(command []byte) error { got = append(got, string(command)); return nil }))
+	testkit.OK(r.t, r.Shard(shard).Commands(func(command []byte) error { got = append(got, string(command)); return nil }))
 	if strings.Join(got, " ") != want {
 		r.t.Fatalf("the log has %q; want %q", got, want)
 	}
@@ -53,7 +53,7 @@ func TestTrimmedLogReopensFromItsSnapshot(t *testing.T) {
 	}
 	r.crash()
 	r.checkCommands(1, "1/8 1/9")
-	if got := Must(logDB{r.Store}.ReadRaftState(1, 1, 7))(t); got.State.Commit != 7 || got.FirstIndex != 8 || got.EntryCount != 2 {
+	if got := testkit.Must(logDB{r.Store}.ReadRaftState(1, 1, 7))(t); got.State.Commit != 7 || got.FirstIndex != 8 || got.EntryCount != 2 {
 		t.Fatalf("Raft is told %+v", got)
 	}
 }
@@ -92,7 +92,7 @@ func TestFencedLogStillGivesRaftItsTerms(t *testing.T) {
 	r.fence.Trip(disk.ErrFailed)
 	r.append(1, 2, 3, 3)
 	entries, _, err := logDB{r.Store}.IterateEntries(nil, 0, 1, 1, 2, 4, math.MaxUint64)
-	if OK(t, err); len(entries) != 2 || entries[0].Term != 1 || entries[1].Term != 2 {
+	if testkit.OK(t, err); len(entries) != 2 || entries[0].Term != 1 || entries[1].Term != 2 {
 		t.Fatalf("got %+v", entries)
 	}
 }
@@ -110,11 +110,11 @@ func TestCommitIsAnnounceableOnlyOnceItIsDurable(t *testing.T) {
 		// A change of membership waits for its commit to be durable, too.
 		{3, pb.Update{ShardID: 1, State: pb.State{Term: 1, Commit: 3}}},
 	} {
-		Is(t, shard.AwaitAnnounceable(ended, step.commit), context.Canceled)
+		testkit.Is(t, shard.AwaitAnnounceable(ended, step.commit), context.Canceled)
 		announced := make(chan error)
 		go func() { announced <- shard.AwaitAnnounceable(t.Context(), step.commit) }()
 		r.saveUpdates([]pb.Update{step.update})
-		OK(t, Receive(t, "the commit to be announceable", announced))
+		testkit.OK(t, testkit.Receive(t, "the commit to be announceable", announced))
 	}
 	r.crash()
 	if commit := r.Shard(1).Progress().Commit; commit != 3 {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	. "github.com/paddock/paddock/internal/testkit" //nolint:revive,staticcheck // on nearly every line
+	"github.com/paddock/paddock/internal/testkit"
 )
 
 // large takes several batches to stage.
@@ -15,8 +15,8 @@ var large = state{"a": strings.Repeat("a", stageBatchSize), "b": strings.Repeat(
 func TestStagedStateComesIntoForceWithItsSnapshot(t *testing.T) {
 	r := newRig(t)
 	r.append(1, 1, 2, 4)
-	OK(t, r.Shard(1).Stage(8, filling(state{"outdated": "8"})))
-	OK(t, r.Shard(1).Stage(9, filling(large)))
+	testkit.OK(t, r.Shard(1).Stage(8, filling(state{"outdated": "8"})))
+	testkit.OK(t, r.Shard(1).Stage(9, filling(large)))
 	before := r.Shard(1).Freeze()
 	r.install(9)
 	r.Shard(1).Save(4, state{"late": "4"}.records)
@@ -39,22 +39,22 @@ func TestStagedStateThatIsNeverInstalledLeavesNothing(t *testing.T) {
 			t.Fatalf("%d records are stored", records)
 		}
 	}
-	Is(t, r.Shard(1).Stage(9, func(put func(k, value []byte)) error {
+	testkit.Is(t, r.Shard(1).Stage(9, func(put func(k, value []byte)) error {
 		_ = filling(large)(put)
 		return io.ErrUnexpectedEOF
 	}), io.ErrUnexpectedEOF)
 	check()
-	OK(t, r.Shard(1).Stage(9, filling(large)))
-	OK(t, r.reopen())
+	testkit.OK(t, r.Shard(1).Stage(9, filling(large)))
+	testkit.OK(t, r.reopen())
 	check()
 }
 
 func TestSnapshotWithoutItsStateTripsTheFence(t *testing.T) {
 	r := newRig(t)
 	r.install(9)
-	Is(t, r.fence.Err(), ErrDamaged)
+	testkit.Is(t, r.fence.Err(), ErrDamaged)
 	r.close()
-	OK(t, r.open(false))
+	testkit.OK(t, r.open(false))
 	checkFrozen(t, r.Shard(1).Freeze(), SeedIndex, state{"seed": "1"})
 }
 

@@ -6,12 +6,12 @@ import (
 
 	"github.com/cockroachdb/pebble"
 
-	. "github.com/paddock/paddock/internal/testkit" //nolint:revive,staticcheck // on nearly every line
+	"github.com/paddock/paddock/internal/testkit"
 )
 
 func TestWitnessesShowWhatIsLost(t *testing.T) {
 	lose := func(k []byte) func(*rig) {
-		return func(r *rig) { OK(r.t, r.db.Delete(k, pebble.Sync)) }
+		return func(r *rig) { testkit.OK(r.t, r.db.Delete(k, pebble.Sync)) }
 	}
 	for words, harm := range map[string]func(*rig){
 		"writes that were synced": func(r *rig) { r.syncs.file.Overwrite(encodeSyncCount(r.syncs.count + 1)) },
@@ -28,7 +28,7 @@ func TestWitnessesShowWhatIsLost(t *testing.T) {
 			r.Shard(1).Save(3, state{"b": "3"}.records)
 			harm(r)
 			for _, err := range []error{r.reopen(), r.open(false)} {
-				if Is(t, err, ErrDamaged); !strings.Contains(err.Error(), words) {
+				if testkit.Is(t, err, ErrDamaged); !strings.Contains(err.Error(), words) {
 					t.Fatal(err)
 				}
 			}
@@ -40,7 +40,7 @@ func TestSyncCountMayLag(t *testing.T) {
 	r := newRig(t)
 	r.append(1, 1, 2, 3)
 	r.syncs.file.Overwrite(encodeSyncCount(0))
-	OK(t, r.reopen())
+	testkit.OK(t, r.reopen())
 	r.checkCommands(1, "1/2 1/3")
 }
 
@@ -51,14 +51,14 @@ func TestTrailShowsAHoleAfterItHasWrappedRound(t *testing.T) {
 	for index := uint64(2); index <= last; index++ {
 		r.Shard(1).Save(index, state{}.records)
 	}
-	OK(t, r.reopen())
-	OK(t, r.db.Set(key(trailSpace, 5), []byte{5}, pebble.Sync)) // what the lost batch had replaced
-	Is(t, r.reopen(), ErrDamaged)
+	testkit.OK(t, r.reopen())
+	testkit.OK(t, r.db.Set(key(trailSpace, 5), []byte{5}, pebble.Sync)) // what the lost batch had replaced
+	testkit.Is(t, r.reopen(), ErrDamaged)
 }
 
 func TestUsedDatabaseIsNeverTakenForANewOne(t *testing.T) {
 	r := newRig(t)
 	r.close()
-	Is(t, r.open(true), ErrDamaged)
-	OK(t, r.open(false))
+	testkit.Is(t, r.open(true), ErrDamaged)
+	testkit.OK(t, r.open(false))
 }

@@ -6,7 +6,7 @@ import (
 	"reflect"
 	"testing"
 
-	. "github.com/paddock/paddock/internal/testkit" //nolint:revive,staticcheck // on nearly every line
+	"github.com/paddock/paddock/internal/testkit"
 )
 
 type record struct{ key, value string }
@@ -16,9 +16,9 @@ func encode(t testing.TB, streams ...[]record) []byte {
 	w := NewWriter(&encoded)
 	for _, records := range streams {
 		for _, r := range records {
-			OK(t, w.Put([]byte(r.key), []byte(r.value)))
+			testkit.OK(t, w.Put([]byte(r.key), []byte(r.value)))
 		}
-		OK(t, w.End())
+		testkit.OK(t, w.End())
 	}
 	return encoded.Bytes()
 }
@@ -38,7 +38,7 @@ func fullBlock(key string) record { return record{key, string(make([]byte, block
 func TestStreamsComeBackAndNothingBeyondIsRead(t *testing.T) {
 	want := [][]record{{{"", ""}, {"large", string(make([]byte, 5*blockSize))}, {"k", "v"}}, nil, {fullBlock("last")}}
 	from := bytes.NewReader(append(encode(t, want...), "rest"...))
-	if got := Must(decode(from, len(want)))(t); !reflect.DeepEqual(got, want) || from.Len() != len("rest") {
+	if got := testkit.Must(decode(from, len(want)))(t); !reflect.DeepEqual(got, want) || from.Len() != len("rest") {
 		t.Fatalf("got %.20q, with %d bytes left", got, from.Len())
 	}
 }
@@ -47,7 +47,7 @@ func TestEveryCutAndFlipIsNoticed(t *testing.T) {
 	whole := encode(t, []record{{"a", "1"}, {"b", "2"}}, nil, []record{{"c", "3"}})
 	for at := range whole {
 		_, err := decode(bytes.NewReader(whole[:at]), 3)
-		Is(t, err, io.ErrUnexpectedEOF)
+		testkit.Is(t, err, io.ErrUnexpectedEOF)
 		for bit := range 8 {
 			flipped := bytes.Clone(whole)
 			flipped[at] ^= 1 << bit
@@ -61,7 +61,7 @@ func TestEveryCutAndFlipIsNoticed(t *testing.T) {
 func TestMissingBlockIsNoticed(t *testing.T) {
 	whole := encode(t, []record{fullBlock("a"), fullBlock("b")})
 	_, err := decode(bytes.NewReader(whole[(len(whole)-headerSize)/2:]), 1)
-	Is(t, err, ErrCorrupt)
+	testkit.Is(t, err, ErrCorrupt)
 }
 
 func FuzzReader(f *testing.F) {
@@ -70,7 +70,7 @@ func FuzzReader(f *testing.F) {
 	f.Add([]byte("\x0f\xff\xff\xff\x00\x00\x00\x00"))
 	f.Fuzz(func(t *testing.T, input []byte) {
 		if streams, err := decode(bytes.NewReader(input), 1); err == nil {
-			if again := Must(decode(bytes.NewReader(encode(t, streams...)), 1))(t); !reflect.DeepEqual(again, streams) {
+			if again := testkit.Must(decode(bytes.NewReader(encode(t, streams...)), 1))(t); !reflect.DeepEqual(again, streams) {
 				t.Fatalf("%q came back as %q", streams, again)
 			}
 		}
