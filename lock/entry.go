@@ -166,9 +166,10 @@ func front(view tree.View, path string) (tree.Node, kind) {
 
 // child joins a path and a name. An invalid path never yields a valid one.
 func child(path, name string) string {
-	if path == "" {
+	switch path {
+	case "":
 		return path
-	} else if path == "/" {
+	case "/":
 		return path + name
 	}
 	return path + "/" + name

@@ -61,7 +61,7 @@ func ExampleRWMutex() {
 	for range 2 {
 		grant, err := schema.RLock(ctx)
 		check(err)
-		defer grant.Unlock(ctx)
+		defer func() { check(grant.Unlock(ctx)) }()
 	}
 	_, err := schema.TryLock(ctx)
 	fmt.Println("a writer must wait:", errors.Is(err, lock.ErrHeld))
@@ -74,7 +74,7 @@ func ExampleQueue() {
 
 	grant, err := lock.NewMutex(sess, "/locks/billing").Lock(ctx)
 	check(err)
-	defer grant.Unlock(ctx)
+	defer func() { check(grant.Unlock(ctx)) }()
 	for entry := range lock.Queue(eng.View(), "/locks/billing") {
 		fmt.Println(entry.Member, entry.Mode, entry.Held)
 	}
@@ -90,7 +90,7 @@ func ExampleGrant_Downgrade() {
 	check(err)
 	reading, err := writing.Downgrade(ctx)
 	check(err)
-	defer reading.Unlock(ctx)
+	defer func() { check(reading.Unlock(ctx)) }()
 
 	_, err = schema.TryLock(ctx)
 	fmt.Println("another may write:", err == nil)
@@ -111,7 +111,7 @@ func ExampleAll() {
 		"/locks/rates":        lock.Read,
 	})
 	check(err)
-	defer set.Unlock(ctx)
+	defer func() { check(set.Unlock(ctx)) }()
 
 	_, err = eng.Multi(set.Context(), append(set.Guards(),
 		tree.Put("/accounts/ada", []byte("90")),

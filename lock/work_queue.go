@@ -18,7 +18,8 @@ import (
 //
 // The queue keeps its tasks in children of its path, all in one shard, and is safe
 // for concurrent use. Every member holds every task in memory. Its path stays when
-// it is empty.
+// it is empty. No call costs more for a longer queue or for more workers, except
+// that the first Take after a worker is lost searches the tasks that are taken.
 type WorkQueue struct {
 	session *session.Session
 	path    string
