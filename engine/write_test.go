@@ -248,26 +248,22 @@ func TestWritesWithoutAQuorumDoNotPileUp(t *testing.T) {
 	leader, follower, other := c.roles()
 	c.Crash(follower, other)
 	u, data, before := c.on(leader), make([]byte, tree.MaxDataSize), liveHeap()
-	const callers, rounds = 32, 10
-	for range rounds {
-		ctx := briefly(t)
-		together(t, callers, func(int) error {
-			if _, err := u.Put(ctx, "/x", data); !errors.Is(err, context.DeadlineExceeded) {
-				return fmt.Errorf("a write without a quorum returned %v", err) //nolint:errorlint // it may be nil
-			}
-			return nil
-		})
+	const callers, bound = 200, 120 << 20
+	for round := range 5 {
+		ctx, giveUp := context.WithCancel(u.ctx)
+		errs := make([]error, callers)
+		wait := launch(t, callers, func(i int) error { _, errs[i] = u.Put(ctx, "/x", data); return nil })
+		testkit.Is(t, u.Sync(briefly(t)), context.DeadlineExceeded)
+		grown := liveHeap() - before
+		giveUp()
+		wait()
+		require(t, grown < bound, "the heap has grown by %d MiB in round %d", grown>>20, round)
+		for _, err := range errs {
+			testkit.Is(t, err, context.Canceled)
+		}
 	}
-	grown := liveHeap() - before
-	require(t, grown < 48<<20, "%d MiB of abandoned writes grew the heap by %d MiB", callers*rounds, grown>>20)
-
-	const patient = 160
-	wait := launch(t, patient, func(int) error { return errOf(u.Put(u.ctx, "/x", data)) })
-	testkit.Is(t, errOf(u.Put(briefly(t), "/x", data)), context.DeadlineExceeded)
-	grown = liveHeap() - before
 	c.Restart(follower)
-	wait()
-	require(t, grown < 120<<20, "%d MiB of waiting writes grew the heap by %d MiB", patient, grown>>20)
+	testkit.Must(u.Put(u.ctx, "/x", data))(t) // the room has come back
 }
 
 func TestFailedTransactionLeavesNoTrace(t *testing.T) {

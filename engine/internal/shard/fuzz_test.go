@@ -86,6 +86,7 @@ func seedCommands(t testing.TB) [][]byte {
 	testkit.Eventually(t, "the TTL node is due", func() bool { expiry, _ = state.ExpireNodes(root.ID); return expiry != nil })
 	return [][]byte{
 		txn(t, tree.Create("/m/e", nil, tree.Ephemeral(1))), txn(t, tree.Put("/timed/child", []byte("x")), tree.DeleteAll("/box")),
+		testkit.Must(shard.AppendUpdate(nil, []tree.Op{tree.Set("/timed", nil, 7)}))(t),
 		shard.OpenSession(time.Minute), shard.Renew(), shard.EndSessions([]tree.SessionID{1, 9}), expiry,
 		shard.Lapse(lease.Lapse{Member: 1, Renewal: 1, Silence: time.Second}),
 		shard.Mount("/m/n", 3), shard.Seal(), shard.Unmount("/m", mounted.ID, 100), shard.Rebirth(time.Unix(1, 0)), {}, {0xff},
