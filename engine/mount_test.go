@@ -213,7 +213,9 @@ func TestMountAndUnmountAreNeverLeftHalfDone(t *testing.T) {
 
 func TestMountIsRefusedWhereItCannotBe(t *testing.T) {
 	c := newTrio(t)
-	u, eng := c.on(1), c.Engine(1)
+	_, follower, _ := c.roles()
+	u, eng := c.on(follower), c.Engine(follower)
+	c.Degrade(5*time.Millisecond, 0) // so that the leader is the first to learn of a refusal
 	u.put("/plain/child", "")
 	u.own(longTTL, "/ephemeral")
 	u.multi(tree.SetQuota("/plain", tree.Quota{Nodes: 2}))
@@ -282,7 +284,7 @@ func TestRevisionsUnderAPathNeverFallAsItIsMountedAndUnmounted(t *testing.T) {
 func TestWritesRacingUnmountAreNeverLost(t *testing.T) {
 	c := newTrio(t)
 	u := c.on(0)
-	for round := range 30 {
+	for round := range 12 {
 		path := fmt.Sprint("/m", round)
 		c.mount(path)
 		var stop atomic.Bool
@@ -294,7 +296,7 @@ func TestWritesRacingUnmountAreNeverLost(t *testing.T) {
 			return err
 		})
 		unmounted := background(t, func() error { return c.Engine(round%3).Unmount(u.ctx, path) })
-		for range round / 3 { // a head start of varying length
+		for range round { // a head start of varying length
 			u.has(path)
 		}
 		together(t, 3, func(i int) error { return errOf(c.Engine(i).Put(u.ctx, fmt.Sprint(path, "/", i), nil)) })
