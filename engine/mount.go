@@ -52,6 +52,10 @@ func (e *Engine) Mount(ctx context.Context, path string) error {
 			return &tree.OpError{Path: path, Err: tree.ErrNodeExists}
 		case len(m.node.Shards()) >= replication.MaxShards:
 			return &tree.OpError{Path: path, Err: fmt.Errorf("%w: there are %d mounts already", tree.ErrTooLarge, MaxMounts)}
+		case begun: // the janitor was quicker, and may have been refused
+			if err := e.tryCreate(ctx, path); err != nil {
+				return err
+			}
 		}
 		err = m.node.ReserveShard(ctx, path)
 		begun = begun || err == nil
@@ -59,6 +63,15 @@ func (e *Engine) Mount(ctx context.Context, path string) error {
 	})
 	if _, refused := errors.AsType[*tree.OpError](err); err != nil && begun && !refused {
 		return replication.UnknownOutcome(err)
+	}
+	return err
+}
+
+// tryCreate returns what, other than a node at path, keeps one from being made.
+func (e *Engine) tryCreate(ctx context.Context, path string) error {
+	_, err := e.Multi(ctx, tree.Create(path, nil, tree.Parents()), tree.CheckAbsent(path)) // which cannot both pass
+	if errors.Is(err, tree.ErrNodeExists) {
+		return nil
 	}
 	return err
 }
