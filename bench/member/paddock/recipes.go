@@ -28,7 +28,7 @@ func lockCalls(sess *session.Session) []call {
 		{"Lock, Unlock", andThen(mutex.Lock, unlock)},
 		{"TryLock, Unlock", andThen(mutex.TryLock, unlock)},
 		{"RLock, Unlock", andThen(rw.RLock, unlock)},
-		{"Lock, Downgrade, Unlock", andThen(rw.Lock, func(grant *lock.Grant, ctx context.Context) error { //nolint:revive // shaped like a method
+		{"Lock, Downgrade, Unlock", andThen(rw.Lock, func(grant *lock.Grant, ctx context.Context) error {
 			return andThen(grant.Downgrade, unlock)(ctx)
 		})},
 		{"lock.All of 3, Unlock", andThen(func(ctx context.Context) (*lock.Set, error) {
