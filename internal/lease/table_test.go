@@ -56,7 +56,7 @@ func TestEachSessionLapsesAtItsOwnTTL(t *testing.T) {
 		_, next := table.Lapses(1)
 		equal(t, next, 1)
 		equal(t, lapsed(table, 1), nil)
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		equal(t, lapsed(table, 1), []tree.SessionID{short})
 		equal(t, lapsed(table, 2), []tree.SessionID{short, long})
 	})
