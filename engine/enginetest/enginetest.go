@@ -8,6 +8,25 @@
 //
 // The members run the same Raft and the same database as in production, on a
 // network and disks in memory. They are closed when the test ends.
+//
+// # With testing/synctest
+//
+// A cluster runs inside a bubble, where elections and TTLs take no real time and no
+// load on the machine can expire a session:
+//
+//	synctest.Test(t, func(t *testing.T) {
+//		cluster := enginetest.NewCluster(t, 3)
+//		first := takeLock(t, cluster.Engine(0))
+//		cluster.Partition(0)
+//		takeLock(t, cluster.Engine(1)) // after ten seconds, by the bubble's clock
+//		if first.Context().Err() == nil {
+//			t.Error("two members hold the lock")
+//		}
+//	})
+//
+// A bubble's clock stands still while any goroutine waits for a mutex, so two things
+// can hang it: [Cluster.StallDisk], since Pebble and Dragonboat hold mutexes across
+// a sync, and sending over 4 MiB into a link that is cut. Test those by the real clock.
 package enginetest
 
 import (
