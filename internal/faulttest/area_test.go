@@ -10,9 +10,9 @@ import (
 	"github.com/paddock/paddock/engine"
 )
 
-// An area is the callers' part of one shard. It holds two registers, a lock, the
-// sessions' ephemerals, and a journal to which every write adds its id in the same
-// transaction. At the end, the journal is the shard's true history.
+// An area is the callers' part of one shard. It holds two registers, two locks,
+// the sessions' ephemerals, and a journal to which every write adds its id in the
+// same transaction. At the end, the journal is the shard's true history.
 type area struct {
 	root string
 	open atomic.Bool // it is known to be mounted
@@ -43,6 +43,7 @@ func (a *area) data() string          { return path.Join(a.root, "data") }
 func (a *area) journal() string       { return a.data() + "/journal" }
 func (a *area) register(i int) string { return fmt.Sprintf("%s/r%d", a.data(), i) }
 func (a *area) lock() string          { return path.Join(a.root, "lock") }
+func (a *area) office() string        { return path.Join(a.root, "office") }
 func (a *area) present() string       { return path.Join(a.root, "present") }
 
 // records reports whether a node is one of the area's registers or journal entries.

@@ -3,6 +3,7 @@ package faulttest
 import (
 	"context"
 	"math/rand/v2"
+	"slices"
 	"syscall"
 	"time"
 
@@ -34,18 +35,18 @@ var faults = []fault{
 	{"add observer", 2, (*nemesis).addObserver},
 	{"promote", 3, (*nemesis).promote},
 	{"remove", 3, (*nemesis).remove},
+	{"leave", 1, (*nemesis).leave},
 	{"move leader", 2, (*nemesis).moveLeader},
 	{"mount", 3, (*nemesis).mount},
 }
 
-func pickFault(r *rand.Rand) *fault {
-	var urn []*fault
-	for i := range faults {
-		for range faults[i].weight {
-			urn = append(urn, &faults[i])
-		}
+// newUrn returns faults to draw from, each as often as its weight. Half the urns
+// have only a few kinds, which then meet in ways that a full urn makes rare.
+func newUrn(r *rand.Rand) (urn []*fault) {
+	for _, i := range r.Perm(len(faults))[:pick(r, 5, len(faults))] {
+		urn = append(urn, slices.Repeat([]*fault{&faults[i]}, faults[i].weight)...)
 	}
-	return pick(r, urn...)
+	return urn
 }
 
 func (n *nemesis) isolate(victim int, _ *rand.Rand) bool {
@@ -159,6 +160,17 @@ func (n *nemesis) remove(victim int, r *rand.Rand) bool {
 	}
 	n.members[victim].removed = true
 	n.administer("Remove", r, func(ctx context.Context, e *engine.Engine) error { return e.Remove(ctx, n.cluster.Name(victim)) })
+	return true
+}
+
+func (n *nemesis) leave(victim int, r *rand.Rand) bool {
+	if !n.canSpare(victim) {
+		return false
+	}
+	leaver := n.cluster.Engine(victim)
+	n.members[victim].removed = true
+	n.members[victim].mayStopWith(engine.ErrClosed)
+	n.administer("Leave", r, func(ctx context.Context, _ *engine.Engine) error { return leaver.Leave(ctx) })
 	return true
 }
 

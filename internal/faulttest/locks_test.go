@@ -33,23 +33,20 @@ func (h *holding) excludes(other *holding) bool {
 
 // useLock takes an area's lock, writes under its guard, and releases it. Then it
 // may write again, as a holder would that has not noticed.
-func (c *caller) useLock(s *session.Session) {
+func (c *caller) useLock(term context.Context, s *session.Session) {
 	a := pick(c.rand, c.openAreas()...)
-	held := c.acquire(s, a.lock())
+	patience, giveUp := c.impatiently()
+	defer giveUp()
+	held := c.acquire(patience, s, a.lock())
 	if held == nil {
 		return
 	}
-	// A member that is cut off sticks here, still holding, until it gives up.
-	ctx, cancel := context.WithCancel(held.grant.Context())
-	defer cancel()
-	defer context.AfterFunc(c.working, cancel)()
-	c.write(ctx, &call{area: a, sets: []int{0}, guard: held})
-	backoff.Sleep(ctx, between(c.rand, 0, 40), nil)
-
-	lost := !held.live()
-	if lost {
-		c.tally.add("grants lost")
+	// A member that is cut off sticks here, still holding, until its session ends.
+	for range 2 {
+		backoff.Sleep(term, between(c.rand, 0, 20), nil)
+		c.write(term, &call{area: a, sets: []int{0}, guard: held})
 	}
+	lost := !held.live()
 	if c.release(held); lost || c.rand.IntN(4) == 0 {
 		late, cancel := context.WithTimeout(c.working, 2*time.Second)
 		defer cancel()
@@ -57,20 +54,30 @@ func (c *caller) useLock(s *session.Session) {
 	}
 }
 
+// holdOffice keeps a lock for as long as it can, as a leader does, so that a fault
+// finds a holder and its rival in place.
+func (c *caller) holdOffice(term context.Context, s *session.Session) {
+	if held := c.acquire(term, s, pick(c.rand, c.areas[:lastingAreas]...).office()); held != nil {
+		<-term.Done()
+		c.release(held)
+	}
+}
+
 // useFickleLock leaves the path empty most of the time, so that it can be remounted.
-func (c *caller) useFickleLock(s *session.Session) {
-	if backoff.Sleep(c.working, between(c.rand, 0, 200), nil) {
-		if held := c.acquire(s, fickleLock); held != nil {
-			backoff.Sleep(c.working, between(c.rand, 0, 10), nil)
-			c.release(held)
-		}
+func (c *caller) useFickleLock(term context.Context, s *session.Session) {
+	if !backoff.Sleep(term, between(c.rand, 0, 200), nil) {
+		return
+	}
+	patience, giveUp := c.impatiently()
+	defer giveUp()
+	if held := c.acquire(patience, s, fickleLock); held != nil {
+		backoff.Sleep(term, between(c.rand, 0, 10), nil)
+		c.release(held)
 	}
 }
 
 // acquire returns nil if it gets no grant.
-func (c *caller) acquire(s *session.Session, path string) *holding {
-	ctx, cancel := c.impatiently()
-	defer cancel()
+func (c *caller) acquire(ctx context.Context, s *session.Session, path string) *holding {
 	held, rw := &holding{path: path, member: c.member, shared: c.rand.IntN(4) == 0}, lock.NewRWMutex(s, path)
 	take := pick(c.rand, rw.Lock, rw.TryLock, lock.NewMutex(s, path).Lock, lock.NewMutex(s, path).Lock)
 	if held.shared {
@@ -92,6 +99,9 @@ func (c *caller) hold(held *holding) *holding {
 }
 
 func (c *caller) release(held *holding) {
+	if !held.live() {
+		c.tally.add("grants lost")
+	}
 	ctx, cancel := c.impatiently()
 	defer cancel()
 	c.expect("Unlock", held.grant.Unlock(ctx), session.ErrExpired, lock.ErrLost)

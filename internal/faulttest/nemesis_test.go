@@ -24,7 +24,7 @@ type member struct {
 	runs    []*run
 	mayVote bool
 	wiped   bool
-	removed bool // a call to Remove has named it, and may take effect at any time
+	removed bool // Remove or Leave has named it, and may take effect at any time
 }
 
 // A run is one opening of a member.
@@ -40,7 +40,7 @@ func (m *member) mayStopWith(reasons ...error) {
 }
 
 func (n *nemesis) carryOut() {
-	for _, round := range n.plan.rounds {
+	for i, round := range n.plan.rounds {
 		for _, s := range round.steps {
 			time.Sleep(s.after)
 			r := rand.New(rand.NewPCG(s.dice, 0))
@@ -56,6 +56,9 @@ func (n *nemesis) carryOut() {
 			}
 		}
 		time.Sleep(round.lasts)
+		if i == len(n.plan.rounds)-1 && n.plan.endsIdle {
+			n.stopWorking()
+		}
 		n.mend()
 	}
 }

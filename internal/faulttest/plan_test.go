@@ -16,6 +16,9 @@ type plan struct {
 	clockRates        []float64
 	tornWrites        bool
 	rounds            []round
+	// endsIdle stops the callers before the last mend, so that no traffic helps
+	// the cluster to recover.
+	endsIdle bool
 }
 
 // A round injects faults on top of one another, lets them last, and mends them.
@@ -43,17 +46,18 @@ func newPlan(seed uint64) plan {
 	r := rand.New(rand.NewPCG(seed, 0))
 	p := plan{
 		seed: seed, voters: pick(r, 1, 2, 3, 3, 3, 3, 3, 3, 3, 5), observers: pick(r, 0, 0, 1),
-		logBudget: pick[uint64](r, 512, 1<<10, 4<<10, 1<<20), tornWrites: r.IntN(4) > 0,
+		logBudget: pick[uint64](r, 512, 1<<10, 4<<10, 1<<20), tornWrites: r.IntN(4) > 0, endsIdle: r.IntN(2) == 0,
 	}
 	drift := pick(r, 0, maxDrift)
 	for range maxMembers {
 		p.clockRates = append(p.clockRates, 1+pick(r, -drift, 0, drift))
 	}
+	urn := newUrn(r)
 	for length := time.Duration(0); length < planLength; {
 		// Too short for an election, long enough for one, or longer than a TTL too.
 		next := round{lasts: pick(r, between(r, 0, 200), between(r, 500, 1000), between(r, 1100, 1700))}
 		for range 1 + r.IntN(4) {
-			s := step{after: pick(r, between(r, 0, 10), between(r, 0, 250)), fault: pickFault(r), atLeader: r.IntN(2) == 0, dice: r.Uint64()}
+			s := step{after: pick(r, between(r, 0, 10), between(r, 0, 250)), fault: pick(r, urn...), atLeader: r.IntN(2) == 0, dice: r.Uint64()}
 			next.steps = append(next.steps, s)
 			length += s.after
 		}
@@ -71,8 +75,8 @@ func (p plan) margin() time.Duration {
 
 func (p plan) String() string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "seed %d: %d voters, %d observers, compaction every %d bytes, torn writes %v, clock rates %v\n",
-		p.seed, p.voters, p.observers, p.logBudget, p.tornWrites, p.clockRates)
+	fmt.Fprintf(&b, "seed %d: %d voters, %d observers, compaction every %d bytes, torn writes %v, clock rates %v, ends idle %v\n",
+		p.seed, p.voters, p.observers, p.logBudget, p.tornWrites, p.clockRates, p.endsIdle)
 	for _, r := range p.rounds {
 		for _, s := range r.steps {
 			fmt.Fprintf(&b, "  after %v: %s (aimed at the leader: %v)\n", s.after, s.fault.name, s.atLeader)

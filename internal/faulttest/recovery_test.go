@@ -58,17 +58,21 @@ func (n *nemesis) awaitWholeCluster() {
 		n.revive()
 		ctx, cancel := context.WithTimeout(n.t.Context(), 5*time.Second)
 		defer cancel()
+		settled := func(e *engine.Engine) error { return errors.Join(e.Sync(ctx), n.checkMembers(e.Status())) }
 		// A member's commands are applied in order, so this follows any that it left.
-		if err := n.onEach(func(e *engine.Engine) error { _, err := e.Put(ctx, "/healed", nil); return err }); err != nil {
-			return err
+		flushed := func(e *engine.Engine) error { _, err := e.Put(ctx, "/healed", nil); return err }
+		for _, check := range []func(*engine.Engine) error{settled, flushed, settled} {
+			if err := n.onEach(check); err != nil {
+				return err
+			}
 		}
-		return n.onEach(func(e *engine.Engine) error { return errors.Join(e.Sync(ctx), n.checkMembers(e.Status())) })
+		return nil
 	})
 }
 
 func (n *nemesis) checkMembers(status engine.Status) error {
 	unsettled := slices.ContainsFunc(status.Members, func(m engine.Member) bool {
-		founder := slices.ContainsFunc(n.members[:n.plan.voters], func(f *member) bool { return f.latest().engine.Status().Name == m.Name })
+		_, founder := n.cluster.Config(0).Peers[m.Name]
 		return m.Promoting || m.Leaving || founder && m.Observer
 	})
 	if !status.Ready || unsettled || len(status.Members) != len(n.members) {

@@ -38,7 +38,7 @@ var sabotages = []sabotage{
 	},
 	{
 		"self-fencing", "internal/lease/keeper.go",
-		"k.until(ttl, trusted) <= 0", "k.until(ttl, 1000) <= 0",
+		"const trusted = 7.0 / 8", "const trusted = 1000",
 		[]promise{exclusive},
 	},
 	{
@@ -58,7 +58,7 @@ var sabotages = []sabotage{
 	},
 }
 
-const sabotageSchedules = 60
+const sabotageSchedules = 100
 
 func TestSabotageIsCaught(t *testing.T) {
 	for _, s := range sabotages {
@@ -100,10 +100,12 @@ func (s sabotage) hunt(t *testing.T, binary string) {
 		trial := exec.CommandContext(t.Context(), binary, "-test.run=RandomFaults", "-test.v", "-test.timeout=20s", "-seed="+strconv.Itoa(seed))
 		lines := bufio.NewScanner(testkit.Must(trial.StdoutPipe())(t))
 		testkit.OK(t, trial.Start())
-		caught := ""
+		caught, other := "", ""
 		for caught == "" && lines.Scan() {
 			if match := violation.FindStringSubmatch(lines.Text()); match != nil && slices.Contains(s.caughtBy, promise(match[1])) {
 				caught = match[0]
+			} else if match != nil {
+				other = match[1]
 			}
 		}
 		_ = trial.Process.Kill()
@@ -111,6 +113,8 @@ func (s sabotage) hunt(t *testing.T, binary string) {
 		if caught != "" {
 			t.Logf("schedule %d %s", seed, caught)
 			return
+		} else if other != "" {
+			t.Logf("schedule %d failed another check: %s", seed, other)
 		}
 	}
 	t.Errorf("none of %d schedules violated %q", sabotageSchedules, s.caughtBy)

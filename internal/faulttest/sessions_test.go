@@ -37,8 +37,10 @@ func (c *caller) holdSession() {
 	term, cancel := context.WithTimeout(c.working, pick(c.rand, between(c.rand, 100, 1000), time.Hour, time.Hour))
 	defer cancel()
 	var users sync.WaitGroup
-	for _, use := range []func(*caller, *session.Session){(*caller).useLock, (*caller).useLock, (*caller).useFickleLock} {
-		users.Go(func() { c.newCaller(c.engine, c.member).repeat(term, func(c *caller) { use(c, s) }) })
+	for _, use := range []func(*caller, context.Context, *session.Session){
+		(*caller).useLock, (*caller).useLock, (*caller).holdOffice, (*caller).holdOffice, (*caller).useFickleLock,
+	} {
+		users.Go(func() { c.newCaller(c.engine, c.member).repeat(term, func(c *caller) { use(c, term, s) }) })
 	}
 	users.Go(func() { c.moveIn(term, t) })
 	select {
@@ -83,7 +85,7 @@ func (c *caller) checkEnd(s *session.Session) {
 	switch cause := context.Cause(s.Context()); {
 	case strings.Contains(cause.Error(), "the cluster has expired it"):
 		c.violatedUnlessPaused(holderFirst, "session %d of %s: %v", s.ID(), c.member, cause)
-	case errors.Is(cause, session.ErrExpired) && !errors.Is(cause, engine.ErrClosed):
+	case errors.Is(cause, session.ErrExpired) && !isAny(cause, engine.ErrClosed, engine.ErrRemoved):
 		c.tally.add("sessions expired on a running member")
 	default:
 		c.tally.add("sessions ended with their member")
