@@ -28,7 +28,8 @@ func (id nodeID) in(view tree.View) bool {
 func (id nodeID) errLost() error { return fmt.Errorf("%w: %s", ErrLost, id.path) }
 
 // commit applies ops under the session's context. So its outcome is unknown only
-// if the session ends, which takes the session's nodes anyway.
+// if the session ends, which takes the session's nodes anyway, or if its shard was
+// unmounted, and so had none left.
 func commit(s *session.Session, ops ...tree.Op) ([]tree.Node, error) {
 	nodes, err := s.Store().Multi(s.Context(), ops...)
 	return nodes, blame(s, err)
