@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/paddock/paddock/engine"
+	"github.com/paddock/paddock/engine/enginetest"
 	"github.com/paddock/paddock/internal/sandbox"
 	"github.com/paddock/paddock/internal/testkit"
 )
@@ -149,7 +150,7 @@ func TestStatusSaysWhatAMemberWaitsFor(t *testing.T) {
 // An observer never times a leader out, so it must notice in some other way.
 func TestObserverIsNotReadyWithoutAQuorum(t *testing.T) {
 	t.Parallel()
-	c, _ := newCluster(t, 3)
+	c := enginetest.NewCluster(t, 3) // with no mount, whose leader might be among the dead
 	observer, leader := c.Engine(c.AddObserver()), c.Leader()
 	c.Crash((leader+1)%3, (leader+2)%3)
 	awaitProblem(t, observer, "no quorum")
