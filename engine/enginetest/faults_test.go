@@ -209,3 +209,15 @@ func TestClockRatesTimeSessions(t *testing.T) {
 		}
 	}, enginetest.ClockRates(1, 2))
 }
+
+func TestDriftingLeaderExpiresASession(t *testing.T) {
+	inBubble(t, 1, func(t *testing.T, c *enginetest.Cluster) {
+		holder := c.AddObserver()
+		testkit.Must(c.Engine(holder).NewSession(t.Context(), session.TTL(time.Second)))(t)
+		c.Partition(holder)
+		time.Sleep(970 * time.Millisecond)
+		if left := c.Engine(0).Sessions(); len(left) > 0 {
+			t.Errorf("by a clock that gains 5%%, %v should have expired", left)
+		}
+	}, enginetest.ClockRates(1.05))
+}
