@@ -121,7 +121,7 @@ func (c *caller) workIn(ctx context.Context, a *area, s *session.Session) error 
 func (tr *trial) checkLeftovers() {
 	tr.eventually(ephemeral, func() error { return tr.onEach(tr.checkOwners) })
 	tr.eventually(recovers, func() error { return tr.onEach(checkMounts) })
-	tr.eventually(recovers, func() error {
+	tr.eventually(identical, func() error {
 		first := tr.cluster.Engine(0)
 		return tr.onEach(func(e *engine.Engine) error { return checkIdentical(first, e) })
 	})

@@ -32,8 +32,16 @@ var sabotages = []sabotage{
 		[]promise{appliedOnce},
 	},
 	{
+		// A member finds out that it has lost writes, and stops.
 		"fsync", "replication/internal/store/witness.go",
-		"s.commit(batch, pebble.Sync)", "s.commit(batch, &pebble.WriteOptions{Sync: s.syncs.count < 10})",
+		"s.commit(batch, pebble.Sync)", "s.commit(batch, pebble.NoSync)",
+		[]promise{staysUp, durable},
+	},
+	{
+		// The first few syncs stay, so that a directory still opens.
+		"fsync and its witness", "replication/internal/store/witness.go",
+		"s.commit(batch, pebble.Sync)\n\ts.syncs.file.Overwrite(encodeSyncCount(s.syncs.count))",
+		"s.commit(batch, &pebble.WriteOptions{Sync: s.syncs.count < 30})",
 		[]promise{durable},
 	},
 	{
@@ -56,6 +64,26 @@ var sabotages = []sabotage{
 		"sub.scope.overlaps(sh.root) && !sheltered", "sub.scope.overlaps(sh.root) && !sheltered && false",
 		[]promise{unbroken},
 	},
+	{
+		"guard", "lock/grant.go",
+		"return g.entry.guard()", "return tree.CheckAbsent(g.entry.path + \"-\")",
+		[]promise{fenced},
+	},
+	{
+		"unknown outcome", "replication/errors.go",
+		`fmt.Errorf("%w: %w", ErrUnknownOutcome, cause)`, `fmt.Errorf("%w", cause)`,
+		[]promise{notApplied},
+	},
+	{
+		"sweep", "engine/sessions.go",
+		"if m.state.Sessions.Ended(id) {", "if false {",
+		[]promise{ephemeral, recovers},
+	},
+	{
+		"determinism", "engine/internal/shard/machine.go",
+		"now := origin.Time", "now := time.Now().UnixNano()",
+		[]promise{identical},
+	},
 }
 
 const sabotageSchedules = 100
@@ -63,6 +91,7 @@ const sabotageSchedules = 100
 func TestSabotageIsCaught(t *testing.T) {
 	for _, s := range sabotages {
 		t.Run(s.name, func(t *testing.T) {
+			t.Parallel()
 			overlay := s.overlay(t) // even without the flag, so that it stays in step with the code
 			if !*sabotageFlag {
 				t.Skip("needs -sabotage")
@@ -97,7 +126,7 @@ var violation = regexp.MustCompile(`violated \[(.*?)\].*`)
 // or trips another check does not count.
 func (s sabotage) hunt(t *testing.T, binary string) {
 	for seed := 1; seed <= sabotageSchedules; seed++ {
-		trial := exec.CommandContext(t.Context(), binary, "-test.run=RandomFaults", "-test.v", "-test.timeout=20s", "-seed="+strconv.Itoa(seed))
+		trial := exec.CommandContext(t.Context(), binary, "-test.run=RandomFaults", "-test.v", "-test.timeout=2m", "-seed="+strconv.Itoa(seed))
 		lines := bufio.NewScanner(testkit.Must(trial.StdoutPipe())(t))
 		testkit.OK(t, trial.Start())
 		caught, other := "", ""

@@ -51,6 +51,7 @@ const (
 	holderFirst  promise = "holder gives up first"
 	ephemeral    promise = "ephemerals"
 	unbroken     promise = "unbroken watch"
+	identical    promise = "identical replicas"
 	recovers     promise = "recovery"
 	staysUp      promise = "no unprovoked stop"
 	knownErrors  promise = "documented errors"
