@@ -3,6 +3,7 @@ package replication
 import (
 	"context"
 	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -202,7 +203,9 @@ func (s *linkSession) listen(n *Node) error {
 		case kind == reportFrame:
 			var latest report
 			err = latest.decode(payload)
-			s.report.Store(&latest)
+			if !slices.Equal(s.report.Swap(&latest).leaderless, latest.leaderless) {
+				n.changed.Notify()
+			}
 		}
 		if err != nil {
 			return err

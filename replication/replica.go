@@ -154,6 +154,18 @@ func (r *replica) setLeadership(lead leadership) {
 	r.mu.Unlock()
 	r.lead.Store(&lead)
 	r.node.changed.Notify()
+	r.node.mesh.reportNow()
+}
+
+// leader returns the shard's leader if it is in reach; otherwise 0. One that has
+// stepped down says so only in its reports.
+func (r *replica) leader() MemberID {
+	leader := r.route().leader
+	if session := r.node.mesh.session(leader); r.ctx.Err() != nil ||
+		session != nil && slices.Contains(session.report.Load().leaderless, r.shard.ID) {
+		return 0
+	}
+	return leader
 }
 
 func (r *replica) noteMatch(peer MemberID, index uint64) {

@@ -1,31 +1,47 @@
 package replication
 
-import "github.com/paddock/paddock/internal/wire"
+import (
+	"slices"
+
+	"github.com/paddock/paddock/internal/wire"
+)
 
 // A report is what a member tells each peer of itself, several times a second.
 // Indexes are summed over the shards.
 type report struct {
 	commit, applied uint64
-	leaving         bool // it is about to close, and must not be made leader
+	leaving         bool      // it is about to close, and must not be made leader
+	leaderless      []ShardID // the shards in which it knows no leader, in order
 }
 
 func (n *Node) report() report {
 	own := report{leaving: n.leaving.Load()}
-	for _, r := range *n.replicas.Load() {
+	for id, r := range *n.replicas.Load() {
 		progress := r.disk.Progress()
 		own.commit += progress.Commit
 		own.applied += progress.Applied
+		if r.lead.Load().leader == 0 {
+			own.leaderless = append(own.leaderless, id)
+		}
 	}
+	slices.Sort(own.leaderless)
 	return own
 }
 
 func (r report) append(frame []byte) []byte {
-	return wire.AppendUints(frame, r.commit, r.applied, flag(r.leaving))
+	frame = wire.AppendUints(frame, r.commit, r.applied, flag(r.leaving))
+	for _, id := range r.leaderless {
+		frame = wire.AppendUints(frame, uint64(id))
+	}
+	return frame
 }
 
 func (r *report) decode(payload []byte) error {
 	from := wire.NewReader(payload)
 	*r = report{commit: from.Uint(), applied: from.Uint(), leaving: from.Uint() != 0}
+	for from.More() {
+		r.leaderless = append(r.leaderless, ShardID(from.Uint()))
+	}
 	return from.Err()
 }
 

@@ -43,11 +43,9 @@ func (n *Node) Status() Status {
 	for _, r := range n.replicasInOrder() {
 		progress := r.disk.Progress()
 		shard := ShardStatus{
-			ID: r.shard.ID, Label: r.shard.Label, Term: r.lead.Load().term, Commit: progress.Commit, Applied: progress.Applied,
+			ID: r.shard.ID, Label: r.shard.Label, Leader: n.NameOf(r.leader()),
+			Term: r.lead.Load().term, Commit: progress.Commit, Applied: progress.Applied,
 			LogBytes: progress.LogBytes, SnapshotBytes: r.receiving.Load(),
-		}
-		if leader, known := members.member(r.route().leader); known && n.ctx.Err() == nil {
-			shard.Leader = leader.Name
 		}
 		status.Shards = append(status.Shards, shard)
 	}
@@ -73,7 +71,7 @@ func (n *Node) NameOf(id MemberID) string {
 // HasLeader reports whether the member is in touch with a shard's leader.
 func (n *Node) HasLeader(shard ShardID) bool {
 	r := n.replica(shard)
-	return r != nil && r.ctx.Err() == nil && r.route().open()
+	return r != nil && r.leader() != 0
 }
 
 // AwaitLeader waits until HasLeader is true.
@@ -99,7 +97,7 @@ func (n *Node) Problem() string {
 		switch received := r.receiving.Load(); {
 		case received > 0:
 			return fmt.Sprintf("catching up%s: %d bytes of a snapshot received", where, received)
-		case !r.route().open():
+		case r.leader() == 0:
 			return "no leader" + where + ": " + n.whyNoLeader()
 		case !r.barrier.passed.Load():
 			return fmt.Sprintf("catching up%s: %d entries behind", where, n.lagOf(n.report()))
