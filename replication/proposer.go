@@ -256,12 +256,6 @@ func (p *proposer) answer(own account) {
 	}
 }
 
-func (p *proposer) busy() bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return len(p.flying) > 0
-}
-
 // abandon fails every call, once the replica has stopped.
 func (p *proposer) abandon() {
 	proposed := p.replica.err()

@@ -5,9 +5,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
-	"github.com/paddock/paddock/internal/backoff"
 	"github.com/paddock/paddock/internal/crew"
 	"github.com/paddock/paddock/internal/notify"
 	"github.com/paddock/paddock/replication/internal/store"
@@ -100,12 +98,6 @@ func seed(shard *store.Shard, founders []MemberID, fill func(recordSink) error) 
 
 // drop ends a replica whose shard is gone.
 func (r *replica) drop() {
-	// It may be a little behind the root. Once it sees the seal, it knows what
-	// became of its entries.
-	pause := backoff.Backoff{First: time.Millisecond, Limit: tick}
-	for start := time.Now(); r.proposer.busy() && !r.machine.sealed() && time.Since(start) < liveSilence; {
-		pause.Wait(r.ctx, nil)
-	}
 	r.stop(ErrNoShard)
 	r.retire()
 	if r.running.Load() {

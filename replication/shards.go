@@ -1,10 +1,6 @@
 package replication
 
-import (
-	"context"
-	"fmt"
-	"maps"
-)
+import "context"
 
 // Propose applies a command once in a shard, and returns its result. It waits
 // for a leader, and for room among the member's waiting commands, for as long
@@ -93,59 +89,4 @@ func (n *Node) awaitReplica(ctx context.Context, shard ShardID) (*replica, error
 		err = ErrNoShard
 	}
 	return r, err
-}
-
-// followDirectory keeps a replica running for each started shard, and no other.
-func (n *Node) followDirectory() error {
-	var followed *directory
-	for {
-		if err := n.await(n.ctx, func() bool { return n.directory() != followed }); err != nil {
-			return err
-		}
-		followed = n.directory()
-		n.learn(followed.Roster)
-		if err := n.replica(Root).start(); err != nil {
-			return err
-		}
-		for _, shard := range followed.Shards {
-			if !shard.Started() {
-				continue
-			}
-			if err := n.openReplica(shard).start(); err != nil {
-				return fmt.Errorf("paddock: starting shard %d: %w", shard.ID, err)
-			}
-		}
-		for _, id := range n.store.ShardIDs() {
-			if followed.dropped(ShardID(id)) {
-				n.dropReplica(ShardID(id))
-			}
-		}
-	}
-}
-
-func (n *Node) openReplica(shard Shard) *replica {
-	r := n.replica(shard.ID)
-	if r == nil {
-		r = newReplica(n, shard)
-		n.editReplicas(func(replicas map[ShardID]*replica) { replicas[shard.ID] = r })
-	}
-	return r
-}
-
-func (n *Node) dropReplica(id ShardID) {
-	if r := n.replica(id); r != nil {
-		n.editReplicas(func(replicas map[ShardID]*replica) { delete(replicas, id) })
-		r.drop()
-	}
-	// Or a restart could find the shard in the directory, and found it anew.
-	n.replica(Root).machine.save()
-	n.store.Drop(uint64(id))
-}
-
-// editReplicas is only ever called by one goroutine at a time.
-func (n *Node) editReplicas(edit func(map[ShardID]*replica)) {
-	replicas := maps.Clone(*n.replicas.Load())
-	edit(replicas)
-	n.replicas.Store(&replicas)
-	n.changed.Notify()
 }
