@@ -2,6 +2,7 @@ package replication
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -33,8 +34,12 @@ type replica struct {
 	receiving atomic.Uint64 // bytes so far of a snapshot on its way in
 
 	mu      sync.Mutex
-	matched map[MemberID]uint64 // how far each peer has confirmed this leader's log
+	matched map[MemberID]confirmation
 }
+
+// A confirmation is how far a peer has this replica's log. It has its own term,
+// since it can arrive before the news that this replica leads.
+type confirmation struct{ term, index uint64 }
 
 type leadership struct {
 	leader MemberID // 0 if there is none
@@ -45,7 +50,7 @@ type leadership struct {
 func newReplica(n *Node, shard Shard) *replica {
 	r := &replica{
 		node: n, shard: shard, disk: n.store.Shard(uint64(shard.ID)),
-		grown: notify.NewBell(), matched: map[MemberID]uint64{},
+		grown: notify.NewBell(), matched: map[MemberID]confirmation{},
 	}
 	r.ctx, r.stop = context.WithCancelCause(n.ctx)
 	r.lead.Store(&leadership{})
@@ -142,7 +147,7 @@ func (r route) open() bool { return r.leader != 0 }
 
 func (r *replica) setLeadership(lead leadership) {
 	r.mu.Lock()
-	clear(r.matched)
+	maps.DeleteFunc(r.matched, func(_ MemberID, c confirmation) bool { return c.term < lead.term })
 	r.mu.Unlock()
 	r.lead.Store(&lead)
 	r.node.changed.Notify()
@@ -160,14 +165,16 @@ func (r *replica) leader() MemberID {
 	return leader
 }
 
-func (r *replica) noteMatch(peer MemberID, index uint64) {
+func (r *replica) noteMatch(peer MemberID, c confirmation) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.matched[peer] = max(r.matched[peer], index)
+	if last := r.matched[peer]; c.term > last.term || c.term == last.term && c.index > last.index {
+		r.matched[peer] = c
+	}
 }
 
 func (r *replica) match(peer MemberID) uint64 {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.matched[peer]
+	return r.matched[peer].index
 }

@@ -71,7 +71,7 @@ func (n *Node) receive(messages []pb.Message) {
 func (r *replica) inspect(m *pb.Message) bool {
 	switch {
 	case m.Type == pb.ReplicateResp && !m.Reject:
-		r.noteMatch(MemberID(m.From), m.LogIndex)
+		r.noteMatch(MemberID(m.From), confirmation{m.Term, m.LogIndex})
 	case m.Type == pb.TimeoutNow:
 		r.insist(*m)
 	case m.Type == pb.Heartbeat:
