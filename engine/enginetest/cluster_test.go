@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"runtime/debug"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -96,6 +97,7 @@ func TestLoggerHearsTheMembers(t *testing.T) {
 // Pebble keeps channels in a global pool, for writing large tables. One that went
 // from a bubble to another test would end the process.
 func TestBubblesAndPlainTestsShareAProcess(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // a collection would empty the pool
 	writeTables := func(t *testing.T) {
 		c := enginetest.NewCluster(t, 1)
 		for i := range 40 {
