@@ -31,7 +31,8 @@ type Config struct {
 	// InMemory makes a lone member that keeps nothing.
 	InMemory bool
 
-	// Name is this member's name, unique in its cluster. A lone member needs none.
+	// Name is this member's name, unique in its cluster. A lone member needs none,
+	// and is then called "local".
 	Name string
 	// Peers are the founding voters, as name -> host:port. With none, the member
 	// is alone and opens no socket. The cluster is founded when all have met;
@@ -70,21 +71,31 @@ type Config struct {
 //
 //	app-0=app-0.app:7400, app-1=app-1.app:7400, app-2=app-2.app:7400
 //
-// Commas or line ends part the entries, and space is ignored.
+// Commas or line ends separate the entries. Space is ignored, and so is the rest of
+// a line after "#". An empty list is an error: with an unset variable, every
+// instance would run alone, and hold every lock.
 func ParsePeers(list string) (map[string]string, error) {
 	peers := map[string]string{}
-	for entry := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == ',' || r == '\n' }) {
+	var entries []string
+	for line := range strings.Lines(list) {
+		line, _, _ = strings.Cut(line, "#")
+		entries = append(entries, strings.Split(line, ",")...)
+	}
+	for _, entry := range entries {
 		name, addr, paired := strings.Cut(entry, "=")
 		name, addr = tidy(name), tidy(addr)
 		switch _, repeated := peers[name]; {
 		case name == "" && !paired:
 		case !paired || strings.Contains(addr, "="):
-			return nil, fmt.Errorf("paddock: peer %q is not name=host:port; commas or line ends part the peers", tidy(entry))
+			return nil, fmt.Errorf("paddock: peer %q is not name=host:port; commas or line ends separate the peers", tidy(entry))
 		case repeated:
 			return nil, fmt.Errorf("paddock: peer %q is listed twice", name)
 		default:
 			peers[name] = addr
 		}
+	}
+	if len(peers) == 0 {
+		return nil, errors.New("paddock: the list of peers is empty; to run alone, leave Config.Peers unset")
 	}
 	return peers, nil
 }
@@ -141,8 +152,15 @@ func (c Config) resolve() (replication.Config, error) {
 	if len(p) > 0 {
 		return r, fmt.Errorf("%w:\n%w", ErrBadConfig, errors.Join(p...))
 	}
+	if secret := tidy(c.Secret); len(r.Peers) == 0 && (secret != "" || c.TLS != nil) {
+		r.Logger.Warn("paddock: there are credentials but no Peers, so this member runs alone")
+	} else if secret != "" && len(secret) < adviseSecretLen {
+		r.Logger.Warn("paddock: the Secret is short enough to guess; use 32 random bytes")
+	}
 	return r, nil
 }
+
+const adviseSecretLen = 16
 
 func (c Config) resolvePeers(p *problems) map[string]string {
 	peers, names := map[string]string{}, map[string]string{}
@@ -171,7 +189,7 @@ func resolveAddresses(r *replication.Config, p *problems) {
 		p.noteIf(r.Addr != "" && r.Addr != listed, "Addr", fmt.Sprintf("differs from this member's address in Peers, %q", listed))
 		r.Addr = listed
 	case r.Addr == "":
-		p.note("Name", fmt.Errorf("%q is not in Peers; to join as an observer, set Addr", r.Name))
+		p.note("Name", fmt.Errorf("%q is not in Peers, which are %q; to join as an observer, set Addr", r.Name, slices.Sorted(maps.Keys(r.Peers))))
 	default:
 		p.note("Addr", checkAddr(r.Addr))
 		p.noteIf(slices.Contains(slices.Collect(maps.Values(r.Peers)), r.Addr), "Addr", "is the address of one of the Peers")

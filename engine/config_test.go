@@ -79,11 +79,10 @@ func TestStraySpaceWorksLikeTheCleanFormAndStaysInTheCallersConfig(t *testing.T)
 
 func TestParsePeers(t *testing.T) {
 	t.Parallel()
-	for _, list := range []string{"a=h:1,b=[::1]:2", " a = h:1 ,\tb= [::1]:2, ", "\uFEFFa=h:1\r\n\r\nb=[::1]:2\r\n", "a=h:1,\n  b=[::1]:2,\n"} {
+	for _, list := range []string{"a=h:1,b=[::1]:2", " a = h:1 ,\tb= [::1]:2, ", "\uFEFFa=h:1\r\n\r\nb=[::1]:2\r\n", "# c=h:3, d\na=h:1, # first\n  b=[::1]:2,\n"} {
 		equal(t, testkit.Must(engine.ParsePeers(list))(t), map[string]string{"a": "h:1", "b": "[::1]:2"})
 	}
-	equal(t, len(testkit.Must(engine.ParsePeers(" \n"))(t)), 0)
-	for list, culprit := range map[string]string{"a=h:1,h:2": `"h:2"`, "a=h:1 b=h:2": `"a=h:1 b=h:2"`, "a=h:1, a =h:2": `"a"`} {
+	for list, culprit := range map[string]string{" \n": "empty", "# a=h:1": "empty", "a=h:1,h:2": `"h:2"`, "a=h:1 b=h:2": `"a=h:1 b=h:2"`, "a=h:1, a =h:2": `"a"`} {
 		_, err := engine.ParsePeers(list)
 		require(t, err != nil && strings.Contains(err.Error(), culprit), "%q gave %v", list, err)
 	}

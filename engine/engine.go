@@ -86,6 +86,13 @@ func (m *member) shutDown() error {
 // or about to be. After a failure, call Close, mend the cause, and Open again.
 func (e *Engine) Done() <-chan struct{} { return e.member.node.Context().Done() }
 
+// Context returns a context that is cancelled, with [Engine.Err] as its cause, when
+// the member stops. Run under it whatever cannot go on without the member.
+func (e *Engine) Context() context.Context { return e.member.node.Context() }
+
+// Name returns the member's name.
+func (e *Engine) Name() string { return e.member.node.Name() }
+
 // Err returns nil while the member runs. Afterwards it returns what all calls
 // do: [ErrClosed], or the failure, such as [ErrDiskFailed] or [ErrRemoved].
 func (e *Engine) Err() error { return e.member.node.Err() }

@@ -12,7 +12,8 @@ import (
 // then joins the back of the queue. Calls of work never overlap.
 //
 // The context given to work ends when ctx does or leadership is lost. In the first
-// case leadership is kept until work returns, so that it can finish in peace.
+// case leadership is kept until work returns, so that it can finish in peace,
+// under the grant's context.
 //
 // If work returns while it still leads, Lead resigns and returns what work did.
 // If leadership was lost, or work unlocked the grant to give others a turn, its

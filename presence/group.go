@@ -16,8 +16,8 @@ type Group[T any] string
 
 // A Member is one live member of a [Group].
 type Member[T any] struct {
-	Name  string
-	Value T
+	Name  string `json:"name"`
+	Value T      `json:"value"`
 }
 
 // A Listing is a group at one moment.

@@ -70,7 +70,13 @@ func (m *mesh) answer(conn *peer.Conn, call greeting) error {
 	if n.ctx.Err() != nil {
 		return nil
 	}
-	switch err := answer.send(conn); {
+	err := answer.send(conn)
+	// After the answer, so that the caller learns it too. One with a member's name
+	// is only its ghost, from before a recovery.
+	if _, member := n.roster().named(call.From.Name); !member {
+		n.noteCluster(call)
+	}
+	switch {
 	case refused == refusedStranger || refused == refusedNameInUse:
 		return errors.New(reason)
 	case refused != "" || err != nil:

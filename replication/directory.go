@@ -1,6 +1,7 @@
 package replication
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -92,6 +93,8 @@ type Shard struct {
 
 // Started reports whether the shard has a Raft group.
 func (s Shard) Started() bool { return len(s.Founders) > 0 }
+
+func (s Shard) name() string { return cmp.Or(s.Label, "/") }
 
 // The directory is the root shard's record of the cluster. A change copies it.
 type directory struct {

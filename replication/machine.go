@@ -149,7 +149,7 @@ func (m *stateMachine) SaveSnapshot(_ any, w io.Writer, _ <-chan struct{}) error
 // RecoverFromSnapshot loads the state that the store has just installed.
 func (m *stateMachine) RecoverFromSnapshot(io.Reader, <-chan struct{}) error {
 	m.load()
-	m.replica.node.log.Info("paddock: caught up by snapshot", "shard", m.replica.shard.ID)
+	m.replica.node.log.Info("paddock: caught up by snapshot", "shard", m.replica.shard.name())
 	return nil
 }
 

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
+	"log/slog"
 	"net"
 	"slices"
 	"sync"
@@ -26,16 +26,15 @@ type mesh struct {
 	links    atomic.Pointer[map[MemberID]*link]
 	serial   atomic.Uint64 // numbers the links' connections
 
-	mu         sync.Mutex
-	troubles   map[string]string // why each peer was last out of reach, by name
-	foreigners map[string]bool   // the Peers that are of another cluster
-	heardOf    map[string]greetingDigest
+	mu       sync.Mutex
+	troubles map[string]string // why each peer was last out of reach, by name
+	heardOf  map[string]greetingDigest
 }
 
 func newMesh(n *Node) *mesh {
 	m := &mesh{
 		node: n, news: notify.NewBell(),
-		troubles: map[string]string{}, foreigners: map[string]bool{}, heardOf: map[string]greetingDigest{},
+		troubles: map[string]string{}, heardOf: map[string]greetingDigest{},
 	}
 	m.links.Store(&map[MemberID]*link{})
 	return m
@@ -164,30 +163,19 @@ func (m *mesh) callAt(ctx context.Context, name, addr string, why purpose) (*pee
 
 func noGreeting(addr string, err error) error {
 	if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) {
-		return fmt.Errorf("%s hung up; it is closing, or only one of the two is Insecure", addr)
+		return fmt.Errorf("%s hung up; it has stopped or, if this lasts, only one of the two is Insecure", addr)
 	}
 	return fmt.Errorf("no greeting from %s: %w", addr, err)
 }
 
-// noteOutcome keeps what Status and the log say of a peer up to date, and stops
-// a member whose Peers turn out to be another cluster.
+// noteOutcome keeps what is known of a peer up to date.
 func (m *mesh) noteOutcome(name string, answer greeting, err error) {
-	n := m.node
 	if answer.Refusal == refusedForNow {
 		err = nil
 	}
 	m.noteTrouble(name, "paddock: cannot reach a peer", err)
-	if _, listed := n.config.Peers[name]; !listed || answer.From.Name != name {
-		return
-	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if delete(m.foreigners, name); foreign(answer, greeting{Cluster: n.identity().Cluster}) {
-		m.foreigners[name] = true
-	}
-	if len(m.foreigners) > len(n.config.Peers)/2 {
-		n.stop(fmt.Errorf("%w: it belongs to another cluster than that of %q; empty it to join them",
-			ErrWrongDirectory, slices.Sorted(maps.Keys(m.foreigners))))
+	if answer.From.Name == name {
+		m.node.noteCluster(answer)
 	}
 }
 
@@ -207,7 +195,11 @@ func (m *mesh) noteTrouble(who, message string, err error) {
 	fresh := err != nil && m.troubles[who] != last
 	m.mu.Unlock()
 	if fresh {
-		m.node.log.Warn(message, "peer", who, "error", err)
+		level := slog.LevelWarn
+		if errors.Is(err, syscall.ECONNREFUSED) {
+			level = slog.LevelInfo // it is starting or closing, as in every deploy
+		}
+		m.node.log.Log(m.node.ctx, level, message, "peer", who, "error", err)
 	}
 }
 

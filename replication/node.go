@@ -26,10 +26,11 @@ type Node struct {
 	crew    crew.Crew
 	stopped chan struct{} // closed once everything is released
 
-	home  *home
-	store *store.Store
-	host  host
-	mesh  *mesh
+	home   *home
+	store  *store.Store
+	host   host
+	mesh   *mesh
+	rivals rivals
 
 	id       atomic.Pointer[identity]
 	amending sync.Mutex
@@ -63,7 +64,7 @@ func Open(config Config) (*Node, error) {
 
 // load changes nothing in a directory that it refuses.
 func (n *Node) load() (err error) {
-	inDir := func(err error) error { return fmt.Errorf("%s: %w", n.config.Dir, err) }
+	inDir := func(err error) error { return fmt.Errorf("%w (in %s)", err, n.config.Dir) }
 	if n.home, err = openHome(n.config.Sandbox.FS, n.config.Dir, n.stop); err != nil {
 		return inDir(err)
 	}
@@ -118,12 +119,16 @@ func (n *Node) takePart() error {
 	if err := n.settle(); err != nil {
 		return err
 	}
-	if err := n.host.start(n); err != nil {
+	n.meetOutsiders()
+	if err := cmp.Or(n.Err(), n.host.start(n)); err != nil {
 		return err
 	}
 	n.settled.Store(true)
 	n.crew.Go(n.mesh.maintain)
 	n.crew.Go(n.announce)
+	if len(n.config.Peers) > 1 {
+		n.crew.Go(n.watchOutsiders)
+	}
 	n.crew.Go(newSteward(n).run)
 	return n.followDirectory()
 }

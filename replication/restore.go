@@ -68,7 +68,7 @@ func refound(config Config, rebirth []byte, work func(refounding, *identity) err
 	}
 	defer func() {
 		if err != nil {
-			err = fmt.Errorf("%s: %w", config.Dir, err)
+			err = fmt.Errorf("%w (in %s)", err, config.Dir)
 		}
 	}()
 	r := refounding{config: config.withDefaults(), rebirth: rebirth}

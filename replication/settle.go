@@ -13,6 +13,8 @@ import (
 	"github.com/paddock/paddock/internal/backoff"
 )
 
+const reminderInterval = 10 * time.Second
+
 // settle returns once the member has its place in a cluster, by founding one or
 // by joining. A voter that had a place needs nobody's leave to take it again; an
 // observer asks, since it may have been dropped for its absence.
@@ -21,13 +23,16 @@ func (n *Node) settle() error {
 		return nil
 	}
 	pause := backoff.Backoff{First: 10 * time.Millisecond, Limit: time.Second}
-	for {
+	for warned := time.Now(); ; {
 		obstacle, err := n.trySettling(n.meetPeers())
 		if err = cmp.Or(n.Err(), err); err != nil || obstacle == "" {
 			return err
 		}
 		if last := n.waiting.Swap(&obstacle); last == nil || *last != obstacle {
 			n.log.Info("paddock: " + obstacle)
+		} else if time.Since(warned) > reminderInterval {
+			warned = time.Now()
+			n.log.Warn("paddock: still cannot serve: " + obstacle)
 		}
 		if !pause.Wait(n.ctx, n.mesh.news) {
 			return n.Err()
@@ -100,7 +105,10 @@ func (n *Node) explain(names []string) string {
 	var reasons []string
 	for _, name := range names {
 		if trouble := n.mesh.trouble(name); trouble != "" {
-			reasons = append(reasons, name+": "+trouble)
+			if len(names) > 1 {
+				trouble = name + ": " + trouble
+			}
+			reasons = append(reasons, trouble)
 		}
 	}
 	if len(reasons) == 0 {
@@ -157,7 +165,7 @@ func (n *Node) enter(cluster greeting) (obstacle string, err error) {
 		} else if self.ID == id.ID {
 			return "", nil
 		}
-		n.log.Info("paddock: joined the cluster", "role", self.Role)
+		n.log.Info("paddock: joined the cluster", "observer", self.Role == Observer)
 	}
 	if !founder || id.Backup == 0 {
 		n.wipe()

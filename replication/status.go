@@ -8,7 +8,7 @@ import (
 
 // Status is a member's view of its cluster.
 type Status struct {
-	Problem string // why it cannot serve; "" if it can
+	Problem string // why it cannot serve, and what to do; "" if it can
 	Members []MemberStatus
 	Shards  []ShardStatus // the root first
 }
@@ -33,6 +33,9 @@ type ShardStatus struct {
 // Status asks nobody, and never waits.
 func (n *Node) Status() Status {
 	status, members := Status{Problem: n.Problem()}, n.roster()
+	if strings.Contains(status.Problem, noQuorum) {
+		status.Problem += "; bring them back with their directories or, if those are lost for good, call engine.Recover on a survivor"
+	}
 	for _, m := range members.Members {
 		member := MemberStatus{Member: m}
 		if report, live := n.reportOf(m.ID); live && n.ctx.Err() == nil {
@@ -79,7 +82,7 @@ func (n *Node) AwaitLeader(ctx context.Context, shard ShardID) error {
 	return n.await(ctx, func() bool { return n.HasLeader(shard) })
 }
 
-// Problem says why the member cannot serve, and what to do about it; "" if it can.
+// Problem says why the member cannot serve; "" if it can.
 func (n *Node) Problem() string {
 	if err := n.Err(); err != nil {
 		return "stopped: " + err.Error()
@@ -120,6 +123,7 @@ func (n *Node) whyNoLeader() string {
 	if voters-len(absent) > voters/2 {
 		return "waiting for an election"
 	}
-	return fmt.Sprintf("no quorum without voters %s%s; bring them back with their directories or, if those are lost for good, call engine.Recover on a survivor",
-		strings.Join(absent, ", "), n.explain(absent))
+	return noQuorum + strings.Join(absent, ", ") + n.explain(absent)
 }
+
+const noQuorum = "no quorum without voters "

@@ -56,7 +56,7 @@ func (t *transfer) sendOrMoveOn(r *replica) {
 	if err == nil || r.ctx.Err() != nil {
 		return
 	}
-	t.node.log.Warn("paddock: could not send a snapshot", "to", t.node.NameOf(t.to), "shard", r.shard.ID, "error", err)
+	t.node.log.Warn("paddock: could not send a snapshot", "to", t.node.NameOf(t.to), "shard", r.shard.name(), "error", err)
 	// A peer takes no second snapshot at one index, even if its Raft ignored the
 	// first. On an idle shard, only an entry makes the next one differ.
 	ctx, cancel := context.WithTimeout(r.ctx, stepTimeout)

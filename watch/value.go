@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"sync/atomic"
+	"time"
 
 	"github.com/paddock/paddock/tree"
 )
@@ -16,6 +17,7 @@ import (
 // While the node does not exist the value is the zero T. While its data does not
 // decode the value stays what it was. [Value.Err] reports both conditions.
 type Value[T any] struct {
+	source Source
 	path   string
 	decode func([]byte, any) error
 	cache  *Cache
@@ -26,6 +28,7 @@ type Value[T any] struct {
 type reading[T any] struct {
 	value    T
 	err      error
+	modified tree.Revision // of the node; 0 if there is none
 	outdated chan struct{} // closed when there is a later one
 }
 
@@ -41,7 +44,7 @@ type reading[T any] struct {
 // is no failure of Follow, since it may be mended; a program that cannot start
 // without a value checks [Value.Err].
 func Follow[T any](ctx context.Context, source Source, path string, decode func(data []byte, into any) error) (*Value[T], error) {
-	v := &Value[T]{path: path, decode: decode}
+	v := &Value[T]{source: source, path: path, decode: decode}
 	v.latest.Store(&reading[T]{err: v.errMissing(), outdated: make(chan struct{})})
 	var err error
 	if v.cache, err = NewCache(ctx, source, path, Node, OnChange(v.update)); err != nil {
@@ -62,6 +65,43 @@ func (v *Value[T]) Err() error {
 		return err
 	}
 	return v.latest.Load().err
+}
+
+// Sync waits until [Value.Get] reflects every write that returned before the call,
+// such as the caller's own.
+func (v *Value[T]) Sync(ctx context.Context) error {
+	for v.cache.Err() == nil {
+		r := v.latest.Load()
+		w, err := v.source.Watch(ctx, v.path, Node, Initial())
+		if err != nil {
+			return err
+		}
+		first, err := w.Next(ctx) // the node, or Synced if there is none
+		w.Close()
+		if err != nil {
+			return err
+		}
+		if v.awaitRevision(ctx, r, first) {
+			return nil
+		}
+	}
+	return v.cache.Err()
+}
+
+// awaitRevision waits for a reading no older than what a listing showed. It gives
+// up after a while, since a cache that lags can skip a state without a word.
+func (v *Value[T]) awaitRevision(ctx context.Context, r *reading[T], listed Event) bool {
+	recheck := time.After(100 * time.Millisecond)
+	for ; r.modified != listed.Node.Modified && r.modified <= listed.Revision; r = v.latest.Load() {
+		select {
+		case <-r.outdated:
+		case <-recheck:
+			return false
+		case <-ctx.Done():
+			return false
+		}
+	}
+	return true
 }
 
 // Changed returns a channel that is closed at the next change to the node. To
@@ -101,9 +141,12 @@ func (v *Value[T]) update(txn []Event) {
 	next := &reading[T]{outdated: make(chan struct{})}
 	if outcome := txn[len(txn)-1]; outcome.Type == Deleted {
 		next.err = v.errMissing()
-	} else if err := v.decode(outcome.Node.Data, &next.value); err != nil {
-		next.value = previous.value
-		next.err = fmt.Errorf("watch: decoding version %d of %s: %w", outcome.Node.Version, v.path, err)
+	} else {
+		next.modified = outcome.Node.Modified
+		if err := v.decode(outcome.Node.Data, &next.value); err != nil {
+			next.value = previous.value
+			next.err = fmt.Errorf("watch: decoding version %d of %s: %w", outcome.Node.Version, v.path, err)
+		}
 	}
 	v.latest.Store(next)
 	close(previous.outdated)

@@ -71,9 +71,9 @@ func (j job) nextDue(ctx context.Context, eng *engine.Engine, grant *lock.Grant)
 func (j job) run(eng *engine.Engine, grant *lock.Grant, due time.Time) error {
 	// The grant outlasts a shutdown, so a deploy lets the run finish and repeats nothing.
 	ctx := grant.Context()
-	record := eng.Status().Name + ": done"
+	record := eng.Name() + ": done"
 	if err := j.work(ctx, due, grant.Token()); err != nil {
-		record = eng.Status().Name + ": " + err.Error()
+		record = eng.Name() + ": " + err.Error()
 	}
 	// The guard refuses a former leader, even one that does not know it yet.
 	_, err := eng.Multi(ctx, grant.Guard(),

@@ -33,7 +33,7 @@ func serve(ctx context.Context, eng *engine.Engine, listener net.Listener) error
 	keeper := presence.NewKeeper(eng, session.TTL(unlistAfter))
 	defer keeper.Close(ctx) // once ctx has ended this does not wait, but the engine's Close does
 	self := endpoint{URL: "http://" + listener.Addr().String()}
-	if _, err := instances.Join(ctx, keeper, eng.Status().Name, self); err != nil {
+	if _, err := instances.Join(ctx, keeper, eng.Name(), self); err != nil {
 		return fmt.Errorf("register: %w", err)
 	}
 

@@ -1,6 +1,7 @@
 package lease
 
 import (
+	"math"
 	"time"
 
 	"github.com/paddock/paddock/tree"
@@ -23,7 +24,7 @@ func (t *Table) Lapses(rate float64) (lapses []Lapse, next time.Duration) {
 	for member, h := range t.holders {
 		silence := time.Duration(float64(time.Since(h.heard)) * rate)
 		if left := h.sessions.shortest() - silence; left > 0 {
-			next = min(next, time.Duration(float64(left)/rate)+1) // rounded up, or a wait of 0 could repeat
+			next = min(next, time.Duration(math.Ceil(float64(left)/rate))) // up, or a wait of 0 could repeat
 		} else {
 			lapses = append(lapses, Lapse{Member: member, Renewal: h.renewal, Silence: silence})
 		}

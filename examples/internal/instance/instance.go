@@ -41,23 +41,16 @@ func Main(program Program) {
 	}
 }
 
-func open(dir, name, peerList string) (*engine.Engine, error) {
-	peers, err := engine.ParsePeers(peerList)
-	if err != nil {
-		return nil, err
+func open(dir, name, peerList string) (eng *engine.Engine, err error) {
+	config := engine.Config{Dir: dir, InMemory: dir == "", Logger: slog.Default()}
+	if name != "" || peerList != "" {
+		config.Name, config.InMemory = name, false
+		config.Secret = os.Getenv("PADDOCK_SECRET") // no flag, since ps would show it
+		if config.Peers, err = engine.ParsePeers(peerList); err != nil {
+			return nil, err
+		}
 	}
-	if name != "" && len(peers) == 0 {
-		// Each instance would be a cluster of its own, and hold every lock.
-		return nil, errors.New("-name needs -peers or $PADDOCK_PEERS; to run alone, leave it out")
-	}
-	return engine.Open(engine.Config{
-		Dir:      dir,
-		InMemory: dir == "" && len(peers) == 0,
-		Name:     name,
-		Peers:    peers,
-		Secret:   os.Getenv("PADDOCK_SECRET"), // no flag, since ps would show it
-		Logger:   slog.Default(),
-	})
+	return engine.Open(config)
 }
 
 // Run runs program until ctx ends or the member stops, and then closes the member.
@@ -65,10 +58,7 @@ func open(dir, name, peerList string) (*engine.Engine, error) {
 func Run(ctx context.Context, eng *engine.Engine, program Program) error {
 	running, cancel := context.WithCancel(ctx)
 	defer cancel()
-	go func() {
-		<-eng.Done()
-		cancel()
-	}()
+	context.AfterFunc(eng.Context(), cancel)
 
 	err := program(running, eng)
 	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
