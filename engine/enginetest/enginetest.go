@@ -24,9 +24,10 @@
 //		}
 //	})
 //
-// A bubble's clock stands still while any goroutine waits for a mutex, so two things
-// can hang it: [Cluster.StallDisk], since Pebble and Dragonboat hold mutexes across
-// a sync, and sending over 4 MiB into a link that is cut. Test those by the real clock.
+// A bubble's clock stands still while any goroutine waits for a mutex, and a member
+// holds one across a sync and across a send. So [Cluster.StallDisk] can hang a
+// bubble, and so does sending over 4 MiB into a link that is cut. Test those by the
+// real clock.
 package enginetest
 
 import (

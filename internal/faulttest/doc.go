@@ -6,7 +6,7 @@
 // seed fixes the cluster and its faults, but not the interleaving, so a failure
 // may need several runs to show again.
 //
-//	go test ./internal/faulttest -run RandomFaults -v -schedules 500 -timeout 1h
+//	go test ./internal/faulttest -run RandomFaults -v -schedules 500 -together 6 -timeout 1h
 //	go test ./internal/faulttest -run RandomFaults -seed 17 -count 20
 //
 // TestSabotageIsCaught shows that those checks can fail. It builds the test again
