@@ -25,6 +25,7 @@ const (
 	// with commandOverhead. Past it, callers wait.
 	queueSize       = 32 << 20
 	commandOverhead = 256
+	maxSpare        = 128 << 10
 )
 
 // A proposer packs the commands that wait into numbered entries, with no timer:
@@ -39,7 +40,8 @@ type proposer struct {
 	flying   []*batch // proposed, by rising counter
 	counter  uint64
 	received uint64 // the counter of the last entry answered
-	crowd    int    // how many callers that woke
+	expected int // how many of the callers that woke have not come back
+	spare    []byte // a launched batch's buffer, for the next
 	stopped  bool
 }
 
@@ -91,6 +93,7 @@ func (p *proposer) propose(ctx context.Context, call proposal) ([]byte, error) {
 	offset, position := len(b.commands), b.count
 	b.commands = appendCommand(b.commands, call.kind, call.command)
 	b.count, b.callers, b.weight = b.count+1, b.callers+1, b.weight+weight
+	p.expected--
 	p.mu.Unlock()
 	if position == 0 {
 		p.work.Ring()
@@ -124,7 +127,8 @@ func (p *proposer) batchFor(call proposal) *batch {
 			return b
 		}
 	}
-	b := &batch{urgent: call.urgent, done: make(chan struct{})}
+	b := &batch{commands: p.spare, urgent: call.urgent, done: make(chan struct{})}
+	p.spare = nil
 	p.waiting = slices.Insert(p.waiting, at, b)
 	return b
 }
@@ -196,12 +200,17 @@ func (p *proposer) run() {
 // gather lets callers that were just answered come back before the next batch
 // leaves. Otherwise the first of them would get an entry, and an fsync, alone.
 func (p *proposer) gather() {
-	p.mu.Lock()
-	crowd := p.crowd
-	p.crowd = 0
-	p.mu.Unlock()
-	if crowd > 1 {
-		runtime.Gosched()
+	for seen := -1; ; runtime.Gosched() {
+		p.mu.Lock()
+		expected := p.expected
+		if expected == seen || expected <= 0 {
+			p.expected = 0
+		}
+		p.mu.Unlock()
+		if expected == seen || expected <= 0 {
+			return
+		}
+		seen = expected
 	}
 }
 
@@ -217,7 +226,7 @@ func (p *proposer) launch(dst []*batch) (_ []*batch, fresh int) {
 	n := p.replica.node
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for ; len(p.waiting) > 0 && len(p.flying) < maxFlying; fresh++ {
+	for ; p.mayLaunch(); fresh++ {
 		b := p.waiting[0]
 		p.waiting = slices.Delete(p.waiting, 0, 1)
 		p.counter++
@@ -226,10 +235,22 @@ func (p *proposer) launch(dst []*batch) (_ []*batch, fresh int) {
 			member: n.ID(), run: n.run, counter: b.counter, received: p.received,
 			time: n.config.Sandbox.Now().UnixNano(), commands: b.commands,
 		}.encode()
+		if cap(b.commands) <= maxSpare {
+			p.spare = b.commands[:0]
+		}
 		b.commands = nil
 		p.flying = append(p.flying, b)
 	}
 	return append(dst, p.flying...), fresh
+}
+
+// mayLaunch lets a batch follow one in flight only if waiting would gain it
+// nothing: an entry costs every member an fsync and several messages.
+func (p *proposer) mayLaunch() bool {
+	if len(p.waiting) == 0 || len(p.flying) == maxFlying {
+		return false
+	}
+	return len(p.flying) == 0 || len(p.waiting) > 1 || p.waiting[0].urgent
 }
 
 // answer wakes the callers whose entries the member's account shows as applied.
@@ -243,7 +264,7 @@ func (p *proposer) answer(own account) {
 			return
 		}
 		p.flying = slices.Delete(p.flying, 0, 1)
-		p.received, p.crowd = b.counter, b.count
+		p.received, p.expected = b.counter, b.count
 		b.results = make([][]byte, b.count)
 		results := wire.NewReader(encoded)
 		for i := range b.results {

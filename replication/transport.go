@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/lni/dragonboat/v4/config"
 	"github.com/lni/dragonboat/v4/raftio"
@@ -27,7 +28,7 @@ func (transport) Close() error         { return nil }
 
 func (t transport) GetConnection(_ context.Context, target string) (raftio.IConnection, error) {
 	to, err := targetMember(target)
-	return outlet{t.node, to}, err
+	return &outlet{node: t.node, to: to, confirmed: map[uint64]sentConfirmation{}}, err
 }
 
 func (t transport) GetSnapshotConnection(_ context.Context, target string) (raftio.ISnapshotConnection, error) {
@@ -37,13 +38,19 @@ func (t transport) GetSnapshotConnection(_ context.Context, target string) (raft
 
 // An outlet takes Raft's messages for one peer.
 type outlet struct {
-	node *Node
-	to   MemberID
+	node      *Node
+	to        MemberID
+	confirmed map[uint64]sentConfirmation // the last, by shard
 }
 
-func (outlet) Close() {}
+type sentConfirmation struct {
+	confirmation
+	at time.Time
+}
 
-func (o outlet) SendMessageBatch(batch pb.MessageBatch) error {
+func (*outlet) Close() {}
+
+func (o *outlet) SendMessageBatch(batch pb.MessageBatch) error {
 	for i := range batch.Requests {
 		if m := &batch.Requests[i]; m.Type == pb.Replicate {
 			if r := o.node.replica(ShardID(m.ShardID)); r == nil || r.disk.AwaitAnnounceable(r.ctx, m.Commit) != nil {
@@ -51,8 +58,24 @@ func (o outlet) SendMessageBatch(batch pb.MessageBatch) error {
 			}
 		}
 	}
-	o.node.mesh.send(o.to, batch.Requests)
+	if messages := slices.DeleteFunc(batch.Requests, o.isEcho); len(messages) > 0 {
+		o.node.mesh.send(o.to, messages)
+	}
 	return nil
+}
+
+// isEcho reports whether a message only confirms again what was just confirmed, as
+// Raft does for each notice of a commit. That is a quarter of a write's messages.
+func (o *outlet) isEcho(m pb.Message) bool {
+	if m.Type != pb.ReplicateResp || m.Reject {
+		return false
+	}
+	sent, last := sentConfirmation{confirmation{m.Term, m.LogIndex}, time.Now()}, o.confirmed[m.ShardID]
+	if sent.confirmation == last.confirmation && sent.at.Sub(last.at) < tick { // after that, it may have been lost
+		return true
+	}
+	o.confirmed[m.ShardID] = sent
+	return false
 }
 
 // receive hands Raft a peer's messages, and notes what they show.
