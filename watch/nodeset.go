@@ -6,7 +6,7 @@ import (
 
 	"github.com/google/btree"
 
-	"github.com/paddock/paddock/internal/hub"
+	"github.com/paddock/paddock/internal/znode"
 	"github.com/paddock/paddock/tree"
 )
 
@@ -19,7 +19,7 @@ type entry struct {
 	node         *tree.Node
 }
 
-func keyOf(path string) entry { return entry{parent: hub.Parent(path), path: path} }
+func keyOf(path string) entry { return entry{parent: znode.Above(path), path: path} }
 
 func newNodeSet() nodeSet {
 	const degree = 16

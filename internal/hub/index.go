@@ -79,8 +79,8 @@ func (x *index) match(shard uint64, changes []znode.Change) iter.Seq2[*topic, *b
 			path := c.Record.Path
 			x.collect(x.topics[Node][path], shard, c)
 			x.collect(x.topics[Children][path], shard, c)
-			x.collect(x.topics[Children][Parent(path)], shard, c)
-			for ; path != "" && len(x.topics[Subtree]) > 0; path = Parent(path) {
+			x.collect(x.topics[Children][znode.Above(path)], shard, c)
+			for ; path != "" && len(x.topics[Subtree]) > 0; path = znode.Above(path) {
 				x.collect(x.topics[Subtree][path], shard, c)
 			}
 		}

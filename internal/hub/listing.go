@@ -41,9 +41,9 @@ func (l *listing) successor() (tree.Node, bool) {
 	if l.descends {
 		return l.childAfter(l.last, "")
 	}
-	for path := l.last; path != l.scope.Path; path = Parent(path) {
+	for path := l.last; path != l.scope.Path; path = znode.Above(path) {
 		name := path[strings.LastIndexByte(path, '/')+1:]
-		if sibling, ok := l.childAfter(Parent(path), name); ok {
+		if sibling, ok := l.childAfter(znode.Above(path), name); ok {
 			return sibling, true
 		}
 	}

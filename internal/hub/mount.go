@@ -25,7 +25,7 @@ func (h *Hub) lagMountRaces(sh *shard, changes []znode.Change) (remounted bool) 
 		h.lagOverlapping(sh.root)
 	}
 	for _, c := range changes {
-		if !isStub(c) {
+		if !c.Record.IsStub() {
 			continue
 		}
 		remounted = true
@@ -37,13 +37,6 @@ func (h *Hub) lagMountRaces(sh *shard, changes []znode.Change) (remounted bool) 
 		}
 	}
 	return remounted
-}
-
-// isStub reports whether c creates or deletes a mount point.
-func isStub(c znode.Change) bool {
-	// A stub has no data. Asking that first spares Node a copy of any.
-	bare := znode.Record{Path: c.Record.Path}
-	return c.Kind != znode.Changed && c.Record.Size() == bare.Size() && c.Record.Node().MountPoint
 }
 
 // mountedAt returns the shard that a stub stands for, if it is known.

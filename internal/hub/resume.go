@@ -69,7 +69,7 @@ func (h *Hub) replay(sub *Subscription) error {
 		return err
 	}
 	for _, s := range h.shards {
-		if !s.attached || !within(s.root, top.root) || !sub.scope.overlaps(s.root) {
+		if !s.attached || !znode.Within(s.root, top.root) || !sub.scope.overlaps(s.root) {
 			continue
 		}
 		since := s.birth
@@ -108,7 +108,7 @@ func (h *Hub) missed(s *shard, scope Scope, since tree.Revision) (*batch, error)
 	}
 	missed := &batch{shard: s.id}
 	for c := range s.history.after(since) {
-		if c.Kind == znode.Deleted && isStub(c) && scope.overlaps(c.Record.Path) {
+		if c.Kind == znode.Deleted && c.Record.IsStub() && scope.overlaps(c.Record.Path) {
 			return nil, fmt.Errorf("%w: a shard was unmounted at revision %d", ErrHistoryGone, c.Revision)
 		}
 		if scope.contains(c.Record.Path) {

@@ -34,7 +34,7 @@ func (h *Hub) shard(id uint64) *shard {
 // owner returns the deepest attached shard at or above path, if there is one.
 func (h *Hub) owner(path string) *shard {
 	for _, s := range slices.Backward(h.shards) {
-		if s.attached && within(path, s.root) {
+		if s.attached && znode.Within(path, s.root) {
 			return s
 		}
 	}
@@ -55,7 +55,7 @@ func (h *Hub) load(id uint64, s *znode.Snapshot) {
 		for sub := range h.index.all {
 			// A scope inside a lasting mount owes nothing to the shards above.
 			owner := after.Locate(sub.scope.Path)
-			sheltered := within(sub.scope.Path, sh.root) && owner != id && owner == before.Locate(sub.scope.Path)
+			sheltered := znode.Within(sub.scope.Path, sh.root) && owner != id && owner == before.Locate(sub.scope.Path)
 			if sub.scope.overlaps(sh.root) && !sheltered {
 				h.lag(sub, errSkipped)
 			}

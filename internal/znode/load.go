@@ -56,6 +56,7 @@ func (l *loader) add(key, value []byte) error {
 		return err
 	}
 	l.swap(nil, r)
+	l.addShortcut(r)
 	l.last = r
 	if l.awaited += r.NumChildren(); l.awaited < 0 {
 		return errors.New("it counts too many children")
@@ -102,7 +103,7 @@ func (r *Record) isPossible() bool {
 	switch {
 	case r.version < 0, r.modified < r.created, e.numChildren < 0, int64(e.numChildren) > e.childVersion:
 		return false
-	case r.owner != 0 || r.isStub():
+	case r.owner != 0 || r.IsStub():
 		return e.childVersion == 0
 	}
 	return true
@@ -112,7 +113,7 @@ func (r *Record) isPossible() bool {
 func (l *loader) place(r *Record) error {
 	switch {
 	case l.last == nil:
-		if r.Path != l.root || r.owner != 0 || r.container || r.TTL() != 0 || r.isStub() || r.isSequential() {
+		if r.Path != l.root || r.owner != 0 || r.container || r.TTL() != 0 || r.IsStub() || r.isSequential() {
 			return errors.New("the root should come first, as a plain node")
 		}
 		return nil

@@ -72,7 +72,7 @@ func (t *Tree) Seal() error {
 }
 
 func (t *Tree) stubAt(path string, shard uint64) *Record {
-	if r := t.lookup(path); r != nil && r.isStub() && r.extra.shard == shard {
+	if r := t.lookup(path); r != nil && r.IsStub() && r.extra.shard == shard {
 		return r
 	}
 	return nil
@@ -81,5 +81,5 @@ func (t *Tree) stubAt(path string, shard uint64) *Record {
 // holds reports whether path is this tree's, and not that of a shard above or below.
 func (t *Tree) holds(path string) bool {
 	_, mounted := t.mounts.locate(path)
-	return !mounted && within(path, t.root)
+	return !mounted && Within(path, t.root)
 }

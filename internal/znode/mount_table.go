@@ -51,7 +51,7 @@ func (t *mountTable) with(m Mount, present bool) *mountTable {
 // locate returns the longest mount that covers path, or else the root shard and false.
 func (t *mountTable) locate(path string) (Mount, bool) {
 	if t != nil && len(path) <= tree.MaxPathLen {
-		for ; path != ""; path = above(path) {
+		for ; path != ""; path = Above(path) {
 			if shard, ok := t.shards[path]; ok {
 				return Mount{path, shard}, true
 			}

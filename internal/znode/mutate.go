@@ -89,7 +89,7 @@ func (t *Tree) remove(nodes ...*Record) {
 // removeDescendants deletes all below r, children before their parents, and
 // returns what r has become.
 func (t *Tree) removeDescendants(r *Record) (*Record, error) {
-	if r.isStub() {
+	if r.IsStub() {
 		return nil, op.ErrCrossShard
 	}
 	if r.NumChildren() == 0 {

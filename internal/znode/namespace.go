@@ -57,7 +57,7 @@ func (ns Namespace) Ops(ops []tree.Op) ([]tree.Op, error) {
 // Relative undoes Path. A path outside the namespace is returned as it is.
 func (ns Namespace) Relative(path string) string {
 	switch {
-	case ns.isWhole() || !within(path, string(ns)):
+	case ns.isWhole() || !Within(path, string(ns)):
 		return path
 	case path == string(ns):
 		return "/"

@@ -26,16 +26,16 @@ func childOf(dir, name string) string {
 	return dir + "/" + name
 }
 
-// above is parentOf for a loop over ancestors: above "/" is "".
-func above(path string) string {
+// Above returns the parent of a valid path, for a loop over ancestors: above "/" is "".
+func Above(path string) string {
 	if path == "/" {
 		return ""
 	}
 	return parentOf(path)
 }
 
-// within reports whether path is root or lies below it.
-func within(path, root string) bool {
+// Within reports whether path is root or lies below it.
+func Within(path, root string) bool {
 	rest, ok := strings.CutPrefix(path, root)
 	return ok && (root == "/" || rest == "" || rest[0] == '/')
 }

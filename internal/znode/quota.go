@@ -42,7 +42,7 @@ func (s *state) admit(before, after *Record) error {
 	}
 	exceeds := func(used, growth, limit int64) bool { return growth > 0 && limit > 0 && used+growth > limit }
 	growth := growthOf(before, after)
-	for path := after.Path; path != ""; path = above(path) {
+	for path := after.Path; path != ""; path = Above(path) {
 		q, _ := s.quotas.Get(quota{path: path})
 		if exceeds(q.used.Nodes, growth.Nodes, q.limit.Nodes) || exceeds(q.used.Bytes, growth.Bytes, q.limit.Bytes) {
 			return tree.ErrQuota
@@ -74,7 +74,7 @@ func (s *state) charge(path string, growth tree.Quota) {
 	if growth == (tree.Quota{}) {
 		return
 	}
-	for ; path != ""; path = above(path) {
+	for ; path != ""; path = Above(path) {
 		if q, ok := s.quotas.Get(quota{path: path}); ok {
 			q.used = sum(q.used, growth)
 			s.quotas.put(q)

@@ -104,7 +104,9 @@ func (r *Record) name() string   { return r.Path[r.nameStart:] }
 func (r *Record) suffix() string { return r.Path[len(r.Path)-int(r.suffixLen):] }
 
 func (r *Record) isSequential() bool { return r.suffixLen != 0 }
-func (r *Record) isStub() bool       { return r.extra.shard != 0 }
+
+// IsStub reports whether the record stands for a mounted shard in its parent.
+func (r *Record) IsStub() bool { return r.extra.shard != 0 }
 
 // lastTouched returns the latest revision in the node's stat.
 func (r *Record) lastTouched() tree.Revision { return max(r.modified, r.extra.childrenModified) }

@@ -3,16 +3,12 @@ package znode
 import (
 	"iter"
 	"math"
-	"sync"
 
 	"github.com/paddock/paddock/tree"
 )
 
 // A Snapshot is one shard at one moment. It is safe for concurrent use.
 type Snapshot struct{ state }
-
-// searchKeys spares concurrent readers an allocation for each lookup.
-var searchKeys = sync.Pool{New: func() any { return new(Record) }}
 
 // Root returns the path at which the shard begins.
 func (s *Snapshot) Root() string { return s.root }
@@ -30,12 +26,7 @@ func (s *Snapshot) Len() int { return s.nodes.Len() }
 func (s *Snapshot) Mounts() []Mount { return s.mounts.sorted() }
 
 // Record returns the node at path, or nil.
-func (s *Snapshot) Record(path string) *Record {
-	key := searchKeys.Get().(*Record)
-	r := s.find(path, key)
-	searchKeys.Put(key)
-	return r
-}
+func (s *Snapshot) Record(path string) *Record { return s.find(path, s.revision) }
 
 // Owners yields, in order, each session that owns a node. It takes O(log n) a session.
 func (s *Snapshot) Owners() iter.Seq[tree.SessionID] {

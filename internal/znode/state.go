@@ -3,6 +3,7 @@ package znode
 import (
 	"iter"
 	"strings"
+	"sync"
 
 	"github.com/paddock/paddock/tree"
 )
@@ -15,6 +16,7 @@ type state struct {
 	nodes    index[*Record]
 
 	// The rest is derived from nodes, and kept so by swap.
+	shortcuts  shortcuts
 	sequential index[*Record]
 	ephemeral  index[*Record]
 	quotas     index[quota]
@@ -25,6 +27,7 @@ func newState(root string) state {
 	return state{
 		root:       root,
 		nodes:      newIndex(byPath),
+		shortcuts:  make(shortcuts, minShortcuts),
 		sequential: newIndex(byNumber),
 		ephemeral:  newIndex(byOwner),
 		quotas:     newIndex(quotaByPath),
@@ -49,24 +52,43 @@ func (s *state) swap(before, after *Record) {
 		node, update = before, (*index[*Record]).remove
 	}
 	update(&s.nodes, node)
+	// A change that leaves no revision on the record, as a quota's or an undoing
+	// does, must not reach older snapshots by a shortcut.
+	if after != nil && after.lastTouched() > s.revision {
+		s.addShortcut(after)
+	} else {
+		s.shortcuts.set(node.Path, nil)
+	}
 	if node.isSequential() {
 		update(&s.sequential, node)
 	}
 	if node.owner != 0 {
 		update(&s.ephemeral, node)
 	}
-	if node.isStub() {
+	if node.IsStub() {
 		s.mounts = s.mounts.with(Mount{node.Path, node.extra.shard}, after != nil)
 	}
 	s.account(node.Path, before, after)
 }
 
-// find returns the record at path, or nil. A key given to a btree escapes to
-// the heap, so the caller lends one.
-func (s *state) find(path string, key *Record) *Record {
+func (s *state) addShortcut(r *Record) {
+	s.shortcuts = s.shortcuts.fitting(s.nodes.Len())
+	s.shortcuts.set(r.Path, r)
+}
+
+// searchKeys are lent to the btree, which would move each new one to the heap.
+var searchKeys = sync.Pool{New: func() any { return new(Record) }}
+
+// find returns the record at path, or nil. It was written at revision or before.
+func (s *state) find(path string, revision tree.Revision) *Record {
+	if r := s.shortcuts.get(path); r != nil && r.lastTouched() <= revision {
+		return r
+	}
+	key := searchKeys.Get().(*Record)
 	key.Path, key.depth = path, uint16(depthOf(path))
 	r, _ := s.nodes.Get(key)
 	key.Path = ""
+	searchKeys.Put(key)
 	return r
 }
 

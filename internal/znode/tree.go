@@ -16,8 +16,6 @@ type Tree struct {
 	// of Unsaved, at savedRevision. It may list one twice.
 	unsaved       []string
 	savedRevision tree.Revision
-
-	searchKey Record
 }
 
 // New returns a tree that has only its root, created at revision base+1.
@@ -81,7 +79,7 @@ func (t *Tree) Expire(path string, modified tree.Revision, now int64) {
 	}
 }
 
-func (t *Tree) lookup(path string) *Record { return t.find(path, &t.searchKey) }
+func (t *Tree) lookup(path string) *Record { return t.find(path, t.revision+1) }
 
 // recycle empties a scratch slice, and lets go of all that it pointed to. One
 // that a huge transaction has grown is dropped.

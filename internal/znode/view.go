@@ -98,7 +98,7 @@ func (f *Forest) walk(s *Snapshot, r *Record, depth int, yield func(*Record) boo
 
 // crossMount returns what the forest shows for a record of s, and where that is.
 func (f *Forest) crossMount(s *Snapshot, r *Record) (*Snapshot, *Record) {
-	if !r.isStub() {
+	if !r.IsStub() {
 		return s, r
 	}
 	s = f.shownAt(r.Path)
