@@ -18,7 +18,7 @@ import (
 
 const (
 	// entrySize is where a batch stops taking commands.
-	entrySize = 512 << 10
+	entrySize = 128 << 10
 	// maxFlying is how many of a member's entries a shard may have unanswered.
 	maxFlying = 2
 	// queueSize bounds the commands that a member holds for a shard, each counted

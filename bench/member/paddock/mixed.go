@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -21,6 +22,9 @@ func together(ctx context.Context, s *system, r load.Request, strands ...strand)
 	for i, strand := range strands {
 		r := r
 		r.Callers, r.N = strand.callers, strand.n
+		if i > 0 {
+			r.Duration += time.Second / 2 // so that the first is never measured alone
+		}
 		group.Go(func() (err error) {
 			results[i], err = strand.job(ctx, s, r)
 			return err
