@@ -13,12 +13,29 @@ import (
 // by the time that it had it.
 const laggardBudgets = 32
 
-func (r *replica) overBudget() bool {
-	return r.disk.Progress().NewBytes > r.node.config.Sandbox.LogBudget
+func (r *replica) logBudget() uint64 { return r.node.config.Sandbox.LogBudget }
+
+func (r *replica) overBudget() bool { return r.disk.Progress().NewBytes > r.logBudget() }
+
+// A savePace decides how often the state is saved. Between saves, all changes to
+// one record cost one write; but a large save takes memory, and holds up the log.
+// So it aims at a quarter of the log's budget.
+type savePace struct {
+	unsaved  uint64 // bytes of entries
+	interval uint64
 }
 
-// compact saves the state and trims the log, each time that the log has grown by
-// its budget. Between those times, changes to one record cost one write.
+func (p *savePace) due(budget uint64) bool { return p.unsaved > max(p.interval, budget/8) }
+
+// learn notes that so many bytes of entries came to a save of the given size.
+func (p *savePace) learn(logged, size, budget uint64) {
+	if logged >= budget/8 {
+		p.interval = min(logged*(budget/4)/size, budget)
+	}
+}
+
+// compact saves the state when that is due, and trims the log each time that it
+// has grown by its budget.
 func (r *replica) compact() {
 	for {
 		select {
@@ -27,6 +44,9 @@ func (r *replica) compact() {
 			return
 		}
 		if !r.overBudget() {
+			if r.machine.saveDue() {
+				r.machine.save()
+			}
 			continue
 		}
 		// Dragonboat stops applying while it has the state saved; this leaves it little.
@@ -53,7 +73,7 @@ func (r *replica) snapshot() {
 
 // dispensable returns the index through which the log may go.
 func (r *replica) dispensable() uint64 {
-	budget := r.node.config.Sandbox.LogBudget
+	budget := r.logBudget()
 	through := min(r.disk.IndexBeforeTail(budget/2), max(r.disk.StateIndex(), 1)-1)
 	if r.leads() {
 		floor := r.disk.IndexBeforeTail(laggardBudgets * budget)

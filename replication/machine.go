@@ -23,6 +23,7 @@ type stateMachine struct {
 	state  *state
 	index  uint64 // of the last entry applied; 0 while there is no state
 	saved  uint64
+	pace   savePace
 	closed bool // by Dragonboat
 }
 
@@ -64,9 +65,10 @@ func (m *stateMachine) Update(entries []statemachine.Entry) ([]statemachine.Entr
 			return entries, nil
 		}
 		m.index = e.Index
+		m.pace.unsaved += uint64(len(e.Cmd))
 	}
 	m.publish()
-	if m.replica.overBudget() {
+	if m.pace.due(m.replica.logBudget()) || m.replica.overBudget() {
 		m.replica.grown.Ring()
 	}
 	return entries, nil
@@ -95,10 +97,19 @@ func (m *stateMachine) save() {
 		m.mu.Unlock()
 		return
 	}
-	index, changes := m.index, m.state.unsaved()
-	m.saved = index
+	index, changes, logged := m.index, m.state.unsaved(), m.pace.unsaved
+	m.saved, m.pace.unsaved = index, 0
 	m.mu.Unlock()
-	m.replica.disk.Save(index, changes)
+	size := m.replica.disk.Save(index, changes)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.pace.learn(logged, size, m.replica.logBudget())
+}
+
+func (m *stateMachine) saveDue() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.pace.due(m.replica.logBudget())
 }
 
 func (m *stateMachine) sealed() bool {

@@ -40,7 +40,7 @@ type proposer struct {
 	flying   []*batch // proposed, by rising counter
 	counter  uint64
 	received uint64 // the counter of the last entry answered
-	expected int // how many of the callers that woke have not come back
+	expected int    // how many of the callers that woke have not come back
 	spare    []byte // a launched batch's buffer, for the next
 	stopped  bool
 }

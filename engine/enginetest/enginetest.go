@@ -83,6 +83,9 @@ func ObserverLapse(d time.Duration) Option { return func(s *settings) { s.observ
 
 // ClockRates has the members, in order, time their sessions by clocks that drift:
 // at 1.05, a member's gains 5%.
+//
+// To test fencing, give a member a rate like 0.01 and cut it off. Like a paused
+// process, it then believes that it holds its locks after a rival has them.
 func ClockRates(rates ...float64) Option { return func(s *settings) { s.clockRates = rates } }
 
 // TornWrites has a crash keep a part of what was not synced, chosen by seed,

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/paddock/paddock/internal/lease"
 	"github.com/paddock/paddock/internal/memdisk"
 	"github.com/paddock/paddock/internal/memnet"
 )
@@ -70,6 +71,21 @@ func (c *Cluster) StallDisk(i int) (resume func()) {
 	disk := c.machine(i).disk
 	disk.SetStalled(true)
 	return func() { disk.SetStalled(false) }
+}
+
+// ExpireSessions is [Expire] for all of a member's sessions, including those that
+// recipes such as lock.Lead keep to themselves.
+func (c *Cluster) ExpireSessions(i int) {
+	c.t.Helper()
+	ctx, cancel := patiently()
+	defer cancel()
+	s, err := c.Engine(i).NewSession(ctx)
+	if err == nil {
+		err = (*lease.Lease)(s).ExpireAll(ctx)
+	}
+	if err != nil {
+		c.t.Fatalf("enginetest: expiring the sessions of %s: %v", c.Name(i), err)
+	}
 }
 
 // StepClock moves a member's wall clock, forward or back.

@@ -272,6 +272,12 @@ func (k *Keeper) Expired() uint64 { return k.expired.Load() }
 func (k *Keeper) Close(ctx context.Context, cause error) error {
 	k.mu.Lock()
 	k.refusal = cause
+	k.mu.Unlock()
+	return k.endAll(ctx, cause)
+}
+
+func (k *Keeper) endAll(ctx context.Context, cause error) error {
+	k.mu.Lock()
 	for _, l := range k.leases {
 		k.drop(l, cause)
 	}

@@ -75,6 +75,9 @@ func (l *Lease) Close(ctx context.Context) error { return l.end(ctx, ErrClosed) 
 // Expire is Close as if the TTL had run out.
 func (l *Lease) Expire(ctx context.Context) error { return l.end(ctx, errUnheard) }
 
+// ExpireAll is Expire for every session of the lease's member.
+func (l *Lease) ExpireAll(ctx context.Context) error { return l.keeper.endAll(ctx, errUnheard) }
+
 func (l *Lease) end(ctx context.Context, cause error) error {
 	l.keeper.mu.Lock()
 	l.keeper.drop(l, cause)

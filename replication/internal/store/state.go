@@ -21,8 +21,8 @@ func (s *Shard) StateIndex() uint64 {
 }
 
 // Save atomically brings the stored state up to index. It does nothing if a
-// snapshot has already taken it further.
-func (s *Shard) Save(index uint64, changes Records) {
+// snapshot has already taken it further. It returns the size of the changes.
+func (s *Shard) Save(index uint64, changes Records) (size uint64) {
 	s.stateMu.Lock()
 	generation := s.state.generation
 	s.stateMu.Unlock()
@@ -33,15 +33,17 @@ func (s *Shard) Save(index uint64, changes Records) {
 	for k, value := range changes {
 		w.put(k, value)
 	}
+	size = uint64(w.batch.Len())
 
 	s.stateMu.Lock()
 	defer s.stateMu.Unlock()
 	if index <= s.state.index {
 		_ = w.batch.Close()
-		return
+		return size
 	}
 	s.advance(w.batch, stateMark{generation, index})
 	s.store.commitState(w.batch)
+	return size
 }
 
 // advance puts a state in force, and drops the generations that it outdates.

@@ -74,7 +74,7 @@ func (s *Store) open(dir string, fresh bool) (err error) {
 		TableCache:                  tables,
 		ErrorIfNotExists:            !fresh,
 		FormatMajorVersion:          pebble.FormatVersioned,
-		MemTableSize:                8 << 20,
+		MemTableSize:                4 << 20,
 		MemTableStopWritesThreshold: 4,
 		L0CompactionThreshold:       8,
 		L0StopWritesThreshold:       1000, // a stalled log would cost the leadership
