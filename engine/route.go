@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -71,6 +72,9 @@ func (m *member) write(ctx context.Context, encode encoder, ops []tree.Op) (node
 	defer commandBuffers.Put(buffer)
 	if *buffer, err = encode((*buffer)[:0], ops); err != nil {
 		return nil, err
+	}
+	if ctx.Err() != nil {
+		return nil, m.explain(ctx, cmp.Or(m.node.Err(), ctx.Err()))
 	}
 	start := time.Now()
 	err = m.routed(ctx, func() error {

@@ -67,9 +67,11 @@ func (s sessionLog) Renew() error {
 }
 
 func (s sessionLog) End(ids []tree.SessionID) error {
-	if _, err := s.commit(shard.EndSessions(ids)); err != nil {
-		return err
-	}
+	_, err := s.commit(shard.EndSessions(ids))
+	return err
+}
+
+func (s sessionLog) Sweep(ids []tree.SessionID) error {
 	return s.sweepMounts(context.Background(), func(mount *znode.Snapshot) []tree.SessionID {
 		return slices.DeleteFunc(slices.Clone(ids), func(id tree.SessionID) bool { return !mount.Owns(id) })
 	})

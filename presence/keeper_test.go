@@ -191,10 +191,11 @@ func TestManyNodesShareOneSession(t *testing.T) {
 	})
 	testkit.OK(t, o.Close(ctx))
 	wantGone(t, eng, "/dir")
+	// A write is counted when its caller wakes, which is before its watcher closes.
+	testkit.Eventually(t, "no watcher is left", func() bool { return eng.Status().Watchers == 0 })
 	if status := eng.Status(); len(o.sessions) != 2 || status.Sessions != 0 || status.Counters.Writes != 2*nodes {
 		t.Errorf("%d sessions were opened, and then: %+v", len(o.sessions), status)
 	}
-	testkit.Eventually(t, "no watcher is left", func() bool { return eng.Status().Watchers == 0 })
 	_, err := o.Announce(ctx, "/late", nil)
 	testkit.Is(t, err, presence.ErrClosed)
 }

@@ -57,12 +57,13 @@ func (h *host) start(n *Node) (err error) {
 	defer h.mu.Unlock()
 	defer recoverTo(&err)
 	h.nodeHost, err = dragonboat.NewNodeHost(config.NodeHostConfig{
-		DeploymentID:      deploymentID,
-		NodeHostDir:       "/dragonboat",
-		RaftAddress:       target(n.ID()),
-		RTTMillisecond:    uint64(tick.Milliseconds()),
-		MaxSendQueueSize:  64 << 20,
-		RaftEventListener: leaderListener{n},
+		DeploymentID:        deploymentID,
+		NodeHostDir:         "/dragonboat",
+		RaftAddress:         target(n.ID()),
+		RTTMillisecond:      uint64(tick.Milliseconds()),
+		MaxSendQueueSize:    64 << 20,
+		MaxReceiveQueueSize: 32 << 20, // for each shard, while the disk is stalled
+		RaftEventListener:   leaderListener{n},
 		Expert: config.ExpertConfig{
 			// All that must last is in the store. With its own files in memory,
 			// Dragonboat meets no disk error and pins no host name.

@@ -40,6 +40,7 @@ type Node struct {
 
 	settled atomic.Bool            // it has its place in a cluster
 	leaving atomic.Bool            // it is about to close
+	deal    atomic.Uint64          // a digest of who it thinks should lead each shard
 	waiting atomic.Pointer[string] // what keeps it from settling
 }
 

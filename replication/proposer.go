@@ -67,6 +67,15 @@ type batch struct {
 	err     error
 }
 
+func (b *batch) finished() bool {
+	select {
+	case <-b.done:
+		return true
+	default:
+		return false
+	}
+}
+
 func newProposer(r *replica) *proposer {
 	return &proposer{replica: r, room: semaphore.NewWeighted(queueSize), work: notify.NewBell()}
 }
@@ -104,8 +113,9 @@ func (p *proposer) propose(ctx context.Context, call proposal) ([]byte, error) {
 	case <-ctx.Done():
 		if p.withdraw(b, offset) {
 			return nil, ctx.Err()
+		} else if !b.finished() { // select may choose either when both are ready
+			return nil, UnknownOutcome(ctx.Err())
 		}
-		return nil, UnknownOutcome(ctx.Err())
 	}
 	if b.err != nil {
 		return nil, b.err

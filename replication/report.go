@@ -10,12 +10,13 @@ import (
 // Indexes are summed over the shards.
 type report struct {
 	commit, applied uint64
+	deal            uint64
 	leaving         bool      // it is about to close, and must not be made leader
 	leaderless      []ShardID // the shards in which it knows no leader, in order
 }
 
 func (n *Node) report() report {
-	own := report{leaving: n.leaving.Load()}
+	own := report{deal: n.deal.Load(), leaving: n.leaving.Load()}
 	for id, r := range *n.replicas.Load() {
 		progress := r.disk.Progress()
 		own.commit += progress.Commit
@@ -29,7 +30,7 @@ func (n *Node) report() report {
 }
 
 func (r report) append(frame []byte) []byte {
-	frame = wire.AppendUints(frame, r.commit, r.applied, flag(r.leaving))
+	frame = wire.AppendUints(frame, r.commit, r.applied, r.deal, flag(r.leaving))
 	for _, id := range r.leaderless {
 		frame = wire.AppendUints(frame, uint64(id))
 	}
@@ -38,7 +39,7 @@ func (r report) append(frame []byte) []byte {
 
 func (r *report) decode(payload []byte) error {
 	from := wire.NewReader(payload)
-	*r = report{commit: from.Uint(), applied: from.Uint(), leaving: from.Uint() != 0}
+	*r = report{commit: from.Uint(), applied: from.Uint(), deal: from.Uint(), leaving: from.Uint() != 0}
 	for from.More() {
 		r.leaderless = append(r.leaderless, ShardID(from.Uint()))
 	}

@@ -3,7 +3,6 @@ package replication
 import (
 	"context"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/lni/dragonboat/v4"
@@ -18,15 +17,16 @@ type steward struct {
 	node   *Node
 	inLine map[ShardID]checked
 	// promising is the commit index that each candidate must reach to be promoted.
-	promising map[candidacy]uint64
-	fit       []MemberID
-	fitSince  time.Time
+	promising map[seat]uint64
+	done      map[seat]Role // the change of role that each shard is known to have carried out
+	dealSince time.Time
 }
 
 // checked is when a shard was found to need nothing.
 type checked struct{ version, term uint64 }
 
-type candidacy struct {
+// A seat is one member's place in one shard.
+type seat struct {
 	shard  ShardID
 	member MemberID
 }
@@ -38,7 +38,7 @@ const (
 )
 
 func newSteward(n *Node) *steward {
-	return &steward{node: n, inLine: map[ShardID]checked{}, promising: map[candidacy]uint64{}}
+	return &steward{node: n, inLine: map[ShardID]checked{}, promising: map[seat]uint64{}, done: map[seat]Role{}}
 }
 
 func (s *steward) run() {
@@ -64,6 +64,9 @@ func (s *steward) round() (progress bool) {
 	n := s.node
 	replicas := *n.replicas.Load()
 	maps.DeleteFunc(s.inLine, func(id ShardID, _ checked) bool { return replicas[id] == nil })
+	gone := func(at seat) bool { return replicas[at.shard] == nil || n.directory().Roster.forgot(at.member) }
+	maps.DeleteFunc(s.promising, func(at seat, _ uint64) bool { return gone(at) })
+	maps.DeleteFunc(s.done, func(at seat, _ Role) bool { return gone(at) })
 	for _, r := range replicas {
 		now := checked{n.directory().Roster.Version, r.lead.Load().term}
 		if !r.leads() || s.inLine[r.shard.ID] == now {
@@ -120,11 +123,11 @@ func (s *steward) align(ctx context.Context, r *replica) alignment {
 	}
 	for _, m := range s.deadFirst(members.Members) {
 		// Even one that never joined: removal bans its id, so it cannot join late.
-		if m.Role != Leaving || hasRemoved(m.ID)(group) {
+		if m.Role != Leaving || hasRemoved(group, m.ID) {
 			continue
 		}
 		// The root goes last: without it, a leaver could not hand over the others.
-		if r.shard.ID == Root && !s.everywhere(ctx, n.Shards()[1:], hasRemoved(m.ID)) {
+		if r.shard.ID == Root && !s.carriedOut(ctx, n.Shards()[1:], m) {
 			return waiting
 		}
 		return request(func(nh *dragonboat.NodeHost) error {
@@ -135,7 +138,7 @@ func (s *steward) align(ctx context.Context, r *replica) alignment {
 	for _, m := range members.Members {
 		_, observes := group.NonVotings[uint64(m.ID)]
 		switch {
-		case m.Role == Leaving || hasVoter(m.ID)(group) || observes && m.Role == Observer:
+		case m.Role == Leaving || hasVoter(group, m.ID) || observes && m.Role == Observer:
 		case !observes:
 			return request(func(nh *dragonboat.NodeHost) error {
 				return nh.SyncRequestAddNonVoting(ctx, shard, uint64(m.ID), target(m.ID), group.ConfigChangeID)
@@ -184,7 +187,7 @@ func (r *replica) membership(ctx context.Context) (group *dragonboat.Membership,
 // caughtUp reports whether a live candidate has all that was committed when the
 // steward last looked.
 func (s *steward) caughtUp(r *replica, id MemberID) bool {
-	key := candidacy{r.shard.ID, id}
+	key := seat{r.shard.ID, id}
 	goal, set := s.promising[key]
 	s.promising[key] = r.disk.Progress().Commit
 	if _, live := s.node.reportOf(id); !live || !set || r.match(id) < goal {
@@ -199,14 +202,13 @@ func (s *steward) caughtUp(r *replica, id MemberID) bool {
 func (s *steward) advanceRoles(ctx context.Context) {
 	n := s.node
 	members := n.directory().Roster
-	maps.DeleteFunc(s.promising, func(c candidacy, _ uint64) bool { return members.forgot(c.member) })
 	for _, m := range members.Members {
 		subject := Member{ID: m.ID}
 		switch {
-		case m.Role == Leaving && s.everywhere(ctx, n.Shards(), hasRemoved(m.ID)):
+		case m.Role == Leaving && s.carriedOut(ctx, n.Shards(), m):
 			n.log.Info("paddock: removed a member", "name", m.Name)
 			_ = n.change(ctx, change{Op: opForget, Member: subject})
-		case m.Role == Candidate && s.everywhere(ctx, n.Shards(), hasVoter(m.ID)):
+		case m.Role == Candidate && s.carriedOut(ctx, n.Shards(), m):
 			n.log.Info("paddock: promoted a member", "name", m.Name)
 			subject.Role = Voter
 			_ = n.change(ctx, change{Op: opSetRole, Member: subject})
@@ -217,54 +219,33 @@ func (s *steward) advanceRoles(ctx context.Context) {
 	}
 }
 
-// A groupTest asks something of a Raft group's membership.
-type groupTest func(*dragonboat.Membership) bool
+func hasRemoved(group *dragonboat.Membership, id MemberID) bool {
+	_, removed := group.Removed[uint64(id)]
+	return removed
+}
 
-func hasRemoved(id MemberID) groupTest {
-	return func(group *dragonboat.Membership) bool {
-		_, removed := group.Removed[uint64(id)]
-		return removed
+func hasVoter(group *dragonboat.Membership, id MemberID) bool { return group.Nodes[uint64(id)] != "" }
+
+// carriedOut reports whether the shards have all removed a leaver, or all promoted
+// a candidate. Neither is ever undone, so what one round learns, the next keeps.
+func (s *steward) carriedOut(ctx context.Context, shards []Shard, m Member) bool {
+	holds := hasVoter
+	if m.Role == Leaving {
+		holds = hasRemoved
 	}
-}
-
-func hasVoter(id MemberID) groupTest {
-	return func(group *dragonboat.Membership) bool { return group.Nodes[uint64(id)] != "" }
-}
-
-func (s *steward) everywhere(ctx context.Context, shards []Shard, holds groupTest) bool {
 	for _, shard := range shards {
-		if !shard.Started() {
+		key := seat{shard.ID, m.ID}
+		if !shard.Started() || s.done[key] == m.Role {
 			continue
 		}
 		r := s.node.replica(shard.ID)
 		if r == nil {
 			return false
 		}
-		if group, err := r.membership(ctx); err != nil || !holds(group) {
+		if group, err := r.membership(ctx); err != nil || !holds(group, m.ID) {
 			return false
 		}
+		s.done[key] = m.Role
 	}
 	return true
-}
-
-// settleTime is how long the voters must have been the same before leaders move.
-const settleTime = time.Second
-
-// balance deals the shards out among the fit voters, starting after the root's
-// leader, which it never moves. Every leader works out the same deal.
-func (s *steward) balance() {
-	n := s.node
-	if fit := n.fitVoters(); !slices.Equal(fit, s.fit) {
-		s.fit, s.fitSince = fit, time.Now()
-	}
-	seat := slices.Index(s.fit, n.replica(Root).lead.Load().leader)
-	if seat < 0 || time.Since(s.fitSince) < settleTime {
-		return
-	}
-	for i, shard := range n.Shards() {
-		r, due := n.replica(shard.ID), s.fit[(seat+i)%len(s.fit)]
-		if i > 0 && r != nil && r.leads() && due != n.ID() && s.caughtUp(r, due) {
-			r.handOver(n.ctx, due)
-		}
-	}
 }

@@ -18,8 +18,10 @@ import (
 type Cluster interface {
 	Open(ttl time.Duration) (tree.SessionID, error)
 	Renew() error
-	// End returns once the sessions' nodes are gone from every shard.
+	// End takes sessions out of the table, and their nodes out of the root shard.
 	End(ids []tree.SessionID) error
+	// Sweep returns once ended sessions' nodes are gone from every other shard.
+	Sweep(ids []tree.SessionID) error
 }
 
 // trusted is the part of a TTL that a holder counts on. The rest allows for its
@@ -220,8 +222,16 @@ func (k *Keeper) remove() {
 		if len(next.ids) > 0 {
 			next.err = k.cluster.End(next.ids)
 		}
-		close(next.done)
+		// Apart, so that a mount that is out of reach keeps no later session alive.
+		if len(next.ids) == 0 || next.err != nil || !k.crew.Go(func() { k.sweep(next) }) {
+			close(next.done)
+		}
 	}
+}
+
+func (k *Keeper) sweep(r *removal) {
+	r.err = k.cluster.Sweep(r.ids)
+	close(r.done)
 }
 
 func (k *Keeper) await(ctx context.Context, r *removal) error {

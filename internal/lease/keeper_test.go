@@ -66,6 +66,8 @@ func (c commands) End(ids []tree.SessionID) error {
 	return c.answer()
 }
 
+func (commands) Sweep([]tree.SessionID) error { return nil }
+
 func TestOneRenewalKeepsAllSessionsAndNoneIsSentWithoutAny(t *testing.T) {
 	onCluster(t, func(t *testing.T, c *cluster) {
 		c.renewals.Store(0)
