@@ -142,3 +142,18 @@ func BenchmarkWriteUnderQuota(b *testing.B) {
 		}
 	})
 }
+
+func BenchmarkContainerInANamespace(b *testing.B) {
+	atEachSize(b, "nodes", []int{10, 10_000}, func(b *testing.B, u user, n int) {
+		u.fill(n)
+		team := testkit.Must(u.Namespace(b.Context(), "/team"))(b)
+		reports := team.ReadOnly()
+		for b.Loop() {
+			testkit.Must(team.Create(b.Context(), "/box/item", nil, tree.ContainerParents()))(b)
+			testkit.OK(b, team.Delete(b.Context(), "/box/item", tree.AnyVersion))
+			if testkit.Must(reports.Exists(b.Context(), "/box"))(b) {
+				b.Fatal("the container has stayed")
+			}
+		}
+	})
+}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/paddock/paddock/engine/internal/shard"
 	"github.com/paddock/paddock/internal/crew"
+	"github.com/paddock/paddock/internal/hub"
 	"github.com/paddock/paddock/replication"
 	"github.com/paddock/paddock/session"
 )
@@ -23,13 +24,14 @@ type Engine struct {
 
 // A member is what an Engine and all its handles share.
 type member struct {
-	node      *replication.Node
-	state     *shard.State
-	clockRate float64
-	crew      crew.Crew
-	counters  counters
-	updating  pathLocks
-	bulky     *semaphore.Weighted
+	node        *replication.Node
+	state       *shard.State
+	watchSource hub.Source
+	clockRate   float64
+	crew        crew.Crew
+	counters    counters
+	updating    pathLocks
+	bulky       *semaphore.Weighted
 
 	tidied atomic.Bool // the nodes of its last run's sessions are gone from every mount
 	close  func() error
@@ -47,6 +49,7 @@ func Open(config Config) (*Engine, error) {
 	if m.node, err = replication.Open(resolved); err != nil {
 		return nil, err
 	}
+	m.watchSource = hub.Source{Hub: m.state.Hub, Cluster: m.node.Cluster, Sync: m.syncBelow}
 	m.close = sync.OnceValue(m.shutDown)
 	m.state.Keeper.Start(m.node.Context(), &m.crew, sessionLog{m}, m.node.Name(), m.clockRate)
 	m.startJanitors()

@@ -174,6 +174,19 @@ func ExampleHandle_Create_ttl() {
 	// Deleted /cooldown
 }
 
+func ExampleHandle_Create_container() {
+	ctx := context.Background()
+	eng, err := engine.Open(engine.Config{InMemory: true})
+	check(err)
+	defer eng.Close()
+
+	_, err = eng.Create(ctx, "/uploads/ann/part-1", nil, tree.ContainerParents())
+	check(err)
+	check(eng.Delete(ctx, "/uploads/ann/part-1", tree.AnyVersion))
+	fmt.Println(eng.Exists(ctx, "/uploads"))
+	// Output: false <nil>
+}
+
 func ExampleHandle_Multi_quota() {
 	ctx := context.Background()
 	eng, err := engine.Open(engine.Config{InMemory: true})

@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	"github.com/paddock/paddock/engine/internal/shard"
-	"github.com/paddock/paddock/internal/hub"
 	"github.com/paddock/paddock/internal/znode"
 	"github.com/paddock/paddock/tree"
 	"github.com/paddock/paddock/watch"
@@ -148,7 +147,8 @@ func (h *Handle) Watch(ctx context.Context, path string, scope watch.Scope, opts
 	if err := h.member.node.Err(); err != nil {
 		return nil, err
 	}
-	source := hub.Source{Hub: h.member.state.Hub, Prefix: string(h.namespace), Sync: h.member.syncBelow}
+	source := h.member.watchSource
+	source.Prefix = string(h.namespace)
 	return watch.Open(ctx, source, path, scope, opts...)
 }
 

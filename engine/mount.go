@@ -10,6 +10,7 @@ import (
 
 	"github.com/paddock/paddock/engine/internal/shard"
 	"github.com/paddock/paddock/internal/op"
+	"github.com/paddock/paddock/internal/outcome"
 	"github.com/paddock/paddock/internal/znode"
 	"github.com/paddock/paddock/replication"
 	"github.com/paddock/paddock/tree"
@@ -62,7 +63,7 @@ func (e *Engine) Mount(ctx context.Context, path string) error {
 		return again(err)
 	})
 	if _, refused := errors.AsType[*tree.OpError](err); err != nil && begun && !refused {
-		return replication.UnknownOutcome(err)
+		return outcome.Unknown(err)
 	}
 	return err
 }
@@ -119,7 +120,7 @@ func (e *Engine) Unmount(ctx context.Context, path string) error {
 		return err
 	}
 	if err := m.advance(ctx, sealed); !moved(err) {
-		return m.explain(ctx, replication.UnknownOutcome(err))
+		return m.explain(ctx, outcome.Unknown(err))
 	}
 	return nil
 }

@@ -94,3 +94,20 @@ func TestReadOnlyHandleReadsAndChangesNothing(t *testing.T) {
 	u.remove("/app/x")
 	u.expect(w, "deleted /x")
 }
+
+func TestNamespaceAndReadOnlyHandlesOutliveLeadersAndSessions(t *testing.T) {
+	t.Parallel()
+	ctx, c := testkit.Context(t), enginetest.NewCluster(t, 3)
+	leader := c.Leader()
+	team := testkit.Must(c.Engine((leader+1)%3).Namespace(ctx, "/team"))(t)
+	reports := team.ReadOnly()
+	s := testkit.Must(team.NewSession(ctx))(t)
+	testkit.Must(team.Create(ctx, "/here", nil, tree.Ephemeral(s.ID())))(t)
+
+	c.Crash(leader)
+	testkit.Must(team.Put(ctx, "/kept", nil))(t)
+	equal(t, testkit.Must(reports.Children(ctx, "/"))(t), []string{"here", "kept"})
+	enginetest.Expire(t, s)
+	equal(t, testkit.Must(reports.Children(ctx, "/"))(t), []string{"kept"})
+	testkit.Is(t, reports.Delete(ctx, "/kept", tree.AnyVersion), engine.ErrReadOnly)
+}

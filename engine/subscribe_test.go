@@ -3,7 +3,10 @@ package engine_test
 import (
 	"encoding/json"
 	"fmt"
+	"math"
+	"strconv"
 	"testing"
+	"time"
 
 	"github.com/paddock/paddock/engine/enginetest"
 	"github.com/paddock/paddock/internal/testkit"
@@ -74,4 +77,44 @@ func TestCacheAndValueRecoverFromASnapshotByThemselves(t *testing.T) {
 	testkit.Eventually(t, "the bad value is reported", func() bool { return value.Err() != nil })
 	equal(t, value.Get(), 2)
 	equal(t, describe(testkit.Receive(t, "the next change", reports)[0]), "changed /dir/changed")
+}
+
+func TestValueHasEveryEarlierWriteAfterSync(t *testing.T) {
+	t.Parallel()
+	ctx, c := testkit.Context(t), enginetest.NewCluster(t, 3)
+	leader := c.Leader()
+	writer, reader := c.Engine(leader), c.Engine((leader+1)%3)
+	value := testkit.Must(watch.Follow[int](ctx, reader, "/n", json.Unmarshal))(t)
+	defer value.Close()
+	c.Degrade(time.Millisecond, 0)
+	for n := 1; n <= 30; n++ {
+		testkit.Must(writer.Put(ctx, "/n", []byte(strconv.Itoa(n))))(t)
+		testkit.OK(t, value.Sync(ctx))
+		equal(t, value.Get(), n)
+		if n%3 == 0 {
+			testkit.OK(t, writer.Delete(ctx, "/n", tree.AnyVersion))
+			testkit.OK(t, value.Sync(ctx))
+			testkit.Is(t, value.Err(), tree.ErrNoNode)
+		}
+	}
+	value.Close()
+	testkit.Is(t, value.Sync(ctx), watch.ErrClosed)
+}
+
+func TestNoWatchResumesFromAPlaceOutsideItsHistory(t *testing.T) {
+	t.Parallel()
+	ctx, first, second := testkit.Context(t), enginetest.New(t), enginetest.New(t)
+	w := testkit.Must(first.Watch(ctx, "/n", watch.Node))(t)
+	defer w.Close()
+	_, err := second.Watch(ctx, "/n", watch.Node, watch.From(w.Cursor()))
+	testkit.Is(t, err, watch.ErrHistoryGone)
+
+	never := testkit.Must(first.Watch(ctx, "/n", watch.Node, watch.After(math.MaxUint64)))(t)
+	defer never.Close()
+	testkit.Must(first.Put(ctx, "/n", nil))(t)
+	select {
+	case <-never.Ready():
+		t.Error("an event came after the last revision")
+	default:
+	}
 }

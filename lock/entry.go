@@ -60,9 +60,10 @@ func Queue(view tree.View, path string) iter.Seq[Entry] {
 			}
 			held = held && k == first && k.admits(ahead)
 			ahead++
+			member, token := holderOf(node)
 			entry := Entry{
-				Path: node.Path, Member: memberOf(node), Session: node.Owner, Mode: k.mode,
-				Size: k.size, Token: uint64(node.Created), Joined: node.CreateTime, Held: held,
+				Path: node.Path, Member: member, Session: node.Owner, Mode: k.mode,
+				Size: k.size, Token: token, Joined: node.CreateTime, Held: held,
 			}
 			if !yield(entry) {
 				return
@@ -120,12 +121,14 @@ func splitName(node tree.Node) (member, label string) {
 	return "", ""
 }
 
-func memberOf(node tree.Node) string {
+// holderOf returns an entry's member and token. A downgraded one has them as its data.
+func holderOf(node tree.Node) (member string, token uint64) {
 	if !node.Sequential {
-		return string(node.Data)
+		_, _ = fmt.Sscan(string(node.Data), &member, &token)
+		return member, token
 	}
-	member, _ := splitName(node)
-	return member
+	member, _ = splitName(node)
+	return member, uint64(node.Created)
 }
 
 // downgradedName is the entry of a writer that has become a reader, and its data

@@ -16,6 +16,7 @@ import (
 type Grant struct {
 	session   *session.Session
 	entry     nodeID
+	token     uint64
 	contender *contender // nil unless it waited in a queue
 
 	ctx    context.Context
@@ -28,7 +29,7 @@ type Grant struct {
 }
 
 func newGrant(s *session.Session, entry nodeID, c *contender) *Grant {
-	g := &Grant{session: s, entry: entry, contender: c, ended: make(chan struct{})}
+	g := &Grant{session: s, entry: entry, token: uint64(entry.created), contender: c, ended: make(chan struct{})}
 	g.ctx, g.cancel = context.WithCancelCause(s.Context())
 	return g
 }
@@ -72,7 +73,7 @@ func (g *Grant) watchEntry() {
 // Token returns a fencing token: the revision that created the grant's entry. An
 // exclusive grant's is above that of every earlier grant of its path, so a store
 // that refuses tokens below the highest it has seen refuses former holders.
-func (g *Grant) Token() uint64 { return uint64(g.entry.created) }
+func (g *Grant) Token() uint64 { return g.token }
 
 // Guard returns an operation that fails its transaction, with [tree.ErrFenced],
 // once a rival can have been admitted. The transaction must be in the lock's shard.

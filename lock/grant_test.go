@@ -90,6 +90,8 @@ func TestDowngradeAdmitsReadersButNoWriter(t *testing.T) {
 	testkit.Is(t, errOf(shared.Downgrade(ctx)), errors.ErrUnsupported)
 	wantQueue(t, s[1], "RRwr")
 	wantEqual(t, "the member", slices.Collect(lock.Queue(latest(t, s[1]), path))[0].Member, s[1].Member())
+	wantEqual(t, "the token", shared.Token(), exclusive.Token())
+	wantEqual(t, "the listed token", slices.Collect(lock.Queue(latest(t, s[1]), path))[0].Token, exclusive.Token())
 
 	testkit.OK(t, reader.succeeds(t).Unlock(ctx))
 	writer.waits(t)

@@ -3,8 +3,10 @@ package lock
 import (
 	"bytes"
 	"context"
+	"errors"
 	"slices"
 
+	"github.com/paddock/paddock/internal/outcome"
 	"github.com/paddock/paddock/tree"
 )
 
@@ -46,10 +48,12 @@ func (t *Task) Guard() tree.Op { return t.claim.Guard() }
 // the claim ends, as by [Grant.Unlock]; on one that was ended before, Complete
 // applies nothing and fails with [ErrReleased].
 //
-// If ctx or the session ends during the call, the task is either complete with ops
-// applied, or back in the queue without. Leave the data of ops unchanged then.
+// If ctx or the session ends first, the error matches engine.ErrUnknownOutcome: the
+// task is then either complete with ops applied, or back in the queue without. Leave
+// the data of ops unchanged then.
 func (t *Task) Complete(ctx context.Context, ops ...tree.Op) error {
 	ops = slices.Concat(ops, t.discard)
+	held := t.claim.ctx.Err() == nil
 	first, err := t.claim.end(ctx, func() error {
 		_, err := remove(t.claim.session, t.claim.entry, ops...)
 		if err != nil {
@@ -59,6 +63,9 @@ func (t *Task) Complete(ctx context.Context, ops ...tree.Op) error {
 	})
 	if !first {
 		return context.Cause(t.claim.ctx)
+	}
+	if _, refused := errors.AsType[*tree.OpError](err); err != nil && held && !refused && !errors.Is(err, ErrLost) {
+		return outcome.Unknown(err)
 	}
 	return err
 }

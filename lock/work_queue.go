@@ -20,6 +20,9 @@ import (
 // for concurrent use. Every member holds every task in memory. Its path stays when
 // it is empty. No call costs more for a longer queue or for more workers, except
 // that the first Take after a worker is lost searches the tasks that are taken.
+//
+// Workers and claims are nodes too, so under a quota that is full Take fails with
+// [tree.ErrQuota]. To bound a queue, have producers look at [WorkQueue.Len].
 type WorkQueue struct {
 	session *session.Session
 	path    string

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/paddock/paddock/engine"
 	"github.com/paddock/paddock/engine/enginetest"
 	"github.com/paddock/paddock/internal/testkit"
 	"github.com/paddock/paddock/lock"
@@ -149,4 +150,18 @@ func TestEveryTaskIsCompletedOnce(t *testing.T) {
 	}
 	wantEqual(t, "tasks", lock.NewWorkQueue(s[1], path).Len(), 0)
 	awaitChildren(t, s[1], path+"/workers", 0)
+}
+
+func TestCompleteThatIsNotWaitedForHasAnUnknownOutcome(t *testing.T) {
+	t.Parallel()
+	ctx, cluster := testkit.Context(t), enginetest.NewCluster(t, 1)
+	queue := lock.NewWorkQueue(testkit.Must(cluster.Engine(0).NewSession(ctx, session.TTL(time.Hour)))(t), "/jobs")
+	testkit.OK(t, queue.Put(ctx, nil))
+	task := testkit.Must(queue.Take(ctx))(t)
+	ended, cancel := context.WithCancel(ctx)
+	cancel()
+	resume := cluster.StallDisk(0)
+	testkit.Is(t, task.Complete(ended, tree.Put("/done", nil)), engine.ErrUnknownOutcome, context.Canceled)
+	resume()
+	testkit.Eventually(t, "it is applied", func() bool { return testkit.Must(cluster.Engine(0).Exists(ctx, "/done"))(t) })
 }

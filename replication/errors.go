@@ -2,8 +2,8 @@ package replication
 
 import (
 	"errors"
-	"fmt"
 
+	"github.com/paddock/paddock/internal/outcome"
 	"github.com/paddock/paddock/replication/internal/disk"
 	"github.com/paddock/paddock/replication/internal/store"
 )
@@ -11,7 +11,7 @@ import (
 // Package engine exports and documents all of these but ErrNoShard.
 var (
 	ErrClosed         = errors.New("paddock: closed")
-	ErrUnknownOutcome = errors.New("paddock: the write may or may not have been applied")
+	ErrUnknownOutcome = outcome.ErrUnknown
 	ErrDiskFailed     = disk.ErrFailed
 	ErrDamaged        = store.ErrDamaged
 	ErrWrongDirectory = errors.New("paddock: cannot use this data directory")
@@ -27,11 +27,3 @@ var (
 
 	errNewerFormat = errors.New("it was written by a newer version of Paddock; upgrade this member")
 )
-
-// UnknownOutcome marks an error as having come after something was proposed.
-func UnknownOutcome(cause error) error {
-	if errors.Is(cause, ErrUnknownOutcome) {
-		return cause
-	}
-	return fmt.Errorf("%w: %w", ErrUnknownOutcome, cause)
-}

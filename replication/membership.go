@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/paddock/paddock/internal/backoff"
+	"github.com/paddock/paddock/internal/outcome"
 )
 
 const admitTimeout = 3 * time.Second // within the caller's patience
@@ -89,7 +90,7 @@ func (n *Node) Promote(ctx context.Context, name string) error {
 		return m.Role != Candidate
 	})
 	if err != nil {
-		return UnknownOutcome(err)
+		return outcome.Unknown(err)
 	} else if m.Role != Voter {
 		return fmt.Errorf("%w: %q has been removed", ErrNoMember, name)
 	}
@@ -130,7 +131,7 @@ func (n *Node) Remove(ctx context.Context, name string) error {
 		}
 	}
 	if err := n.await(ctx, func() bool { return n.roster().forgot(m.ID) }); err != nil {
-		return n.unlessRemoved(m, UnknownOutcome(err))
+		return n.unlessRemoved(m, outcome.Unknown(err))
 	}
 	return nil
 }

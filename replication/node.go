@@ -201,6 +201,9 @@ func (n *Node) Err() error {
 // ID returns the member's id, which is final once a call of its has succeeded.
 func (n *Node) ID() MemberID { return n.identity().ID }
 
+// Cluster returns the id of the member's cluster; 0 until it has one.
+func (n *Node) Cluster() uint64 { return n.identity().Cluster }
+
 // Name returns the member's name.
 func (n *Node) Name() string { return cmp.Or(n.config.Name, unnamed) }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/paddock/paddock/internal/backoff"
 	"github.com/paddock/paddock/internal/notify"
+	"github.com/paddock/paddock/internal/outcome"
 	"github.com/paddock/paddock/internal/wire"
 )
 
@@ -114,7 +115,7 @@ func (p *proposer) propose(ctx context.Context, call proposal) ([]byte, error) {
 		if p.withdraw(b, offset) {
 			return nil, ctx.Err()
 		} else if !b.finished() { // select may choose either when both are ready
-			return nil, UnknownOutcome(ctx.Err())
+			return nil, outcome.Unknown(ctx.Err())
 		}
 	}
 	if b.err != nil {
@@ -291,7 +292,7 @@ func (p *proposer) answer(own account) {
 func (p *proposer) abandon() {
 	proposed := p.replica.err()
 	if !errors.Is(proposed, ErrNoShard) || !p.replica.machine.sealed() {
-		proposed = UnknownOutcome(proposed)
+		proposed = outcome.Unknown(proposed)
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -20,15 +20,16 @@ const cursorFormat = 1
 // The zero Cursor is a place from which nothing can resume: [From] refuses it
 // with [ErrHistoryGone], so that a first run and a late one take the same path.
 type Cursor struct {
+	cluster uint64
 	subject uint64 // the fingerprint of the scope
 	at      hub.Positions
 }
 
-func newCursor(scope hub.Scope, at hub.Positions) Cursor {
+func newCursor(cluster uint64, scope hub.Scope, at hub.Positions) Cursor {
 	if len(at) == 0 {
 		return Cursor{}
 	}
-	return Cursor{subject: fingerprint(scope), at: at}
+	return Cursor{cluster: cluster, subject: fingerprint(scope), at: at}
 }
 
 // fingerprint tells scopes apart. A position within a transaction counts the
@@ -53,7 +54,7 @@ func (c Cursor) String() string {
 	if c.IsZero() {
 		return ""
 	}
-	b := wire.AppendUints([]byte{cursorFormat}, c.subject, uint64(len(c.at)))
+	b := wire.AppendUints([]byte{cursorFormat}, c.cluster, c.subject, uint64(len(c.at)))
 	for _, p := range c.at {
 		b = wire.AppendUints(b, p.Shard, uint64(p.Revision), uint64(p.Taken))
 	}
@@ -82,7 +83,7 @@ func parseCursor(text []byte) (Cursor, error) {
 	if format := r.Byte(); format != cursorFormat {
 		return Cursor{}, fmt.Errorf("unknown format %d", format)
 	}
-	c := Cursor{subject: r.Uint()}
+	c := Cursor{cluster: r.Uint(), subject: r.Uint()}
 	for range r.Count() {
 		shard, revision, taken := r.Uint(), r.Uint(), r.Uint()
 		if taken > math.MaxInt32 {

@@ -23,7 +23,7 @@ func newMember(t testing.TB) *member {
 	synced := func(context.Context, string, bool) error { return nil }
 	return &member{
 		t:      t,
-		Source: hub.Source{Hub: hub.New(), Sync: synced},
+		Source: hub.Source{Hub: hub.New(), Sync: synced, Cluster: func() uint64 { return 1 }},
 		trees:  map[uint64]*znode.Tree{znode.RootShard: znode.New("/", 0, 0)},
 	}
 }

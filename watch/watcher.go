@@ -2,6 +2,7 @@ package watch
 
 import (
 	"context"
+	"fmt"
 	"iter"
 
 	"github.com/paddock/paddock/internal/hub"
@@ -13,6 +14,7 @@ import (
 //
 // Its methods are safe for concurrent use; each event goes to one caller.
 type Watcher struct {
+	cluster   func() uint64
 	sub       *hub.Subscription
 	namespace znode.Namespace
 }
@@ -36,11 +38,14 @@ func Open(ctx context.Context, src hub.Source, path string, scope Scope, opts ..
 	if err != nil {
 		return nil, err
 	}
+	if from := settings.cursor; !from.IsZero() && from.cluster != src.Cluster() {
+		return nil, fmt.Errorf("%w: the cursor is from another cluster", ErrHistoryGone)
+	}
 	sub, err := src.Hub.Subscribe(request)
 	if err != nil {
 		return nil, err
 	}
-	return &Watcher{sub: sub, namespace: namespace}, nil
+	return &Watcher{sub: sub, namespace: namespace, cluster: src.Cluster}, nil
 }
 
 // Next waits for the next event. If the context ends first, Next returns its
@@ -94,7 +99,7 @@ func (w *Watcher) Ready() <-chan struct{} { return w.sub.Ready() }
 // cursor stays within reach of the history.
 //
 // During an [Initial] listing it is the zero Cursor: no history holds the rest.
-func (w *Watcher) Cursor() Cursor { return newCursor(w.sub.Scope(), w.sub.Positions()) }
+func (w *Watcher) Cursor() Cursor { return newCursor(w.cluster(), w.sub.Scope(), w.sub.Positions()) }
 
 // Close discards the backlog, and makes [Watcher.Next] return [ErrClosed]. It
 // may be called more than once.

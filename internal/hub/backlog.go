@@ -29,7 +29,8 @@ func (b *batch) firstAbove(rev tree.Revision) int {
 
 // seek returns the index of the first change past p.
 func (b *batch) seek(p Position) int {
-	return min(b.firstAbove(p.Revision)+p.Taken, b.firstAbove(p.Revision+1))
+	next := max(p.Revision, p.Revision+1) // which must not wrap round
+	return min(b.firstAbove(p.Revision)+p.Taken, b.firstAbove(next))
 }
 
 // A bookmark is one reader's place in a batch.

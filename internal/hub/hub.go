@@ -29,6 +29,8 @@ type Source struct {
 	Hub *Hub
 	// Prefix is the namespace that the watcher's paths are in, or "" for none.
 	Prefix string
+	// Cluster names the history that revisions count in; 0 until that is known.
+	Cluster func() uint64
 	// Sync is a linearizable barrier for the shard of an absolute path and, if
 	// subtree is set, for those below it.
 	Sync func(ctx context.Context, path string, subtree bool) error
