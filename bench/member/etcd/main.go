@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+	"sync"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.etcd.io/etcd/client/v3/concurrency"
@@ -23,8 +24,9 @@ import (
 func main() { load.Main(open, load.Jobs[*system]()) }
 
 type system struct {
-	etcd   *embed.Etcd
-	client *clientv3.Client
+	etcd    *embed.Etcd
+	client  *clientv3.Client
+	watches watchStream
 }
 
 func open(setup load.Setup) (*system, error) {
@@ -43,7 +45,7 @@ func open(setup load.Setup) (*system, error) {
 		return nil, err
 	}
 	<-etcd.Server.ReadyNotify()
-	return &system{etcd, v3client.New(etcd.Server)}, nil
+	return &system{etcd: etcd, client: v3client.New(etcd.Server)}, nil
 }
 
 func (s *system) Close() error {
@@ -91,14 +93,27 @@ func (s *system) get(ctx context.Context, key string, opts ...clientv3.OpOption)
 
 type watcher struct {
 	events clientv3.WatchChan
-	cancel context.CancelFunc
+	stream *watchStream
+}
+
+// A watchStream carries all of one run's watchers, and ends with the first that is
+// closed. A stream that was kept, and had a thousand watches cancelled one by one,
+// now and then hung in the next run.
+type watchStream struct {
+	mu      sync.Mutex
+	current clientv3.Watcher
 }
 
 func (s *system) Watch(_ context.Context, key string) (load.Watcher, error) {
-	ctx, cancel := context.WithCancel(context.Background())
-	w := watcher{s.client.Watch(ctx, key, clientv3.WithCreatedNotify()), cancel}
+	stream := &s.watches
+	stream.mu.Lock()
+	if stream.current == nil {
+		stream.current = v3client.New(s.etcd.Server).Watcher
+	}
+	current := stream.current
+	stream.mu.Unlock()
+	w := watcher{current.Watch(context.Background(), key, clientv3.WithCreatedNotify()), stream}
 	if response := <-w.events; !response.Created {
-		cancel()
 		return nil, errors.Join(errors.New("the watch was not created"), response.Err())
 	}
 	return w, nil
@@ -116,7 +131,14 @@ func (w watcher) Next(ctx context.Context) ([]byte, error) {
 	}
 }
 
-func (w watcher) Close() { w.cancel() }
+func (w watcher) Close() {
+	w.stream.mu.Lock()
+	defer w.stream.mu.Unlock()
+	if w.stream.current != nil {
+		_ = w.stream.current.Close()
+		w.stream.current = nil
+	}
+}
 
 type mutex struct {
 	*concurrency.Mutex
