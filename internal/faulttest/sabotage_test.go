@@ -70,8 +70,8 @@ var sabotages = []sabotage{
 		[]promise{fenced},
 	},
 	{
-		"unknown outcome", "replication/errors.go",
-		`fmt.Errorf("%w: %w", ErrUnknownOutcome, cause)`, `fmt.Errorf("%w", cause)`,
+		"unknown outcome", "internal/outcome/outcome.go",
+		`fmt.Errorf("%w: %w", ErrUnknown, cause)`, `fmt.Errorf("%w", cause)`,
 		[]promise{notApplied},
 	},
 	{

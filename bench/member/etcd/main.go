@@ -96,18 +96,19 @@ type watcher struct {
 	stream *watchStream
 }
 
-// A watchStream carries all of one run's watchers, and ends with the first that is
+// A watchStream carries all of one run's watchers, and ends with the last that is
 // closed. A stream that was kept, and had a thousand watches cancelled one by one,
 // now and then hung in the next run.
 type watchStream struct {
 	mu      sync.Mutex
 	current clientv3.Watcher
+	open    int
 }
 
 func (s *system) Watch(_ context.Context, key string) (load.Watcher, error) {
 	stream := &s.watches
 	stream.mu.Lock()
-	if stream.current == nil {
+	if stream.open++; stream.open == 1 {
 		stream.current = v3client.New(s.etcd.Server).Watcher
 	}
 	current := stream.current
@@ -134,9 +135,8 @@ func (w watcher) Next(ctx context.Context) ([]byte, error) {
 func (w watcher) Close() {
 	w.stream.mu.Lock()
 	defer w.stream.mu.Unlock()
-	if w.stream.current != nil {
+	if w.stream.open--; w.stream.open == 0 {
 		_ = w.stream.current.Close()
-		w.stream.current = nil
 	}
 }
 
