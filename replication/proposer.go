@@ -26,7 +26,6 @@ const (
 	// with commandOverhead. Past it, callers wait.
 	queueSize       = 32 << 20
 	commandOverhead = 256
-	maxSpare        = 128 << 10
 )
 
 // A proposer packs the commands that wait into numbered entries, with no timer:
@@ -246,7 +245,7 @@ func (p *proposer) launch(dst []*batch) (_ []*batch, fresh int) {
 			member: n.ID(), run: n.run, counter: b.counter, received: p.received,
 			time: n.config.Sandbox.Now().UnixNano(), commands: b.commands,
 		}.encode()
-		if cap(b.commands) <= maxSpare {
+		if cap(b.commands) <= entrySize {
 			p.spare = b.commands[:0]
 		}
 		b.commands = nil

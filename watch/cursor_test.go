@@ -20,7 +20,6 @@ func (m *member) historyGone(path string, start watch.Option) bool {
 	return errors.Is(err, watch.ErrHistoryGone) && errors.Is(err, watch.ErrLagged)
 }
 
-// S17.
 func TestResumingAtTheEdgeOfHistory(t *testing.T) {
 	for name, forget := range map[string]func(*member){
 		"trimmed": func(m *member) { m.write(put("/filler", megabyte)) },
@@ -53,7 +52,6 @@ func TestResumingAtTheEdgeOfHistory(t *testing.T) {
 	}
 }
 
-// S18.
 func TestResumingOnALaggingMember(t *testing.T) {
 	log := [][]tree.Op{{put("/a", "1")}, {put("/a", "2")}, {put("/a", "3"), put("/a", "4")}, {put("/a", "5")}}
 	ahead, behind := newMember(t), newMember(t)
@@ -77,7 +75,6 @@ func TestResumingOnALaggingMember(t *testing.T) {
 	expect(t, from, "Changed /a=4", "Changed /a=5")
 }
 
-// S28.
 func TestCursorFromBeforeARestoreIsRefused(t *testing.T) {
 	m, restored := newMember(t), newMember(t)
 	m.write(put("/a", ""))

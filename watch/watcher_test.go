@@ -131,7 +131,6 @@ func TestCloseWakesEveryNext(t *testing.T) {
 	})
 }
 
-// S16.
 func TestStalledWatcherGetsAPrefixAndThenErrLagged(t *testing.T) {
 	for name, bound := range map[string]watch.Option{
 		"events": watch.Backlog(101, 1<<30),
