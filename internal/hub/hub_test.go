@@ -99,7 +99,6 @@ func expect(t *testing.T, sub *Subscription, want ...string) {
 	}
 }
 
-// S15.
 func TestResetLagsOnlyThoseWhoMayHaveMissedSomething(t *testing.T) {
 	root := newRoot(t)
 	child := root.mount("/m", 2)

@@ -11,7 +11,6 @@ import (
 	"github.com/paddock/paddock/tree"
 )
 
-// Scenario S14.
 func TestFailedTransactionLeavesNothing(t *testing.T) {
 	tr := New("/", 0, 0)
 	mustApply(t, tr, tree.Put("/queue", nil), tree.Put("/value", []byte("old")))
@@ -30,7 +29,6 @@ func TestFailedTransactionLeavesNothing(t *testing.T) {
 	wantEqual(t, "next name", mustApply(t, tr, enqueue)[0].Path, "/queue/0000000000")
 }
 
-// Scenario S6.
 func TestCountersCrossTheirOldLimits(t *testing.T) {
 	for _, limit := range []int64{1 << 31, 1 << 32, 1e10, 1e11, 1e18} {
 		t.Run(fmt.Sprint(limit), func(t *testing.T) {
